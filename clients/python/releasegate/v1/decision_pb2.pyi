@@ -1,0 +1,283 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from releasegate.v1 import evidence_pb2 as _evidence_pb2
+from releasegate.v1 import policy_pb2 as _policy_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OUTCOME_UNSPECIFIED: _ClassVar[Outcome]
+    OUTCOME_HOLD: _ClassVar[Outcome]
+    OUTCOME_ELIGIBLE: _ClassVar[Outcome]
+    OUTCOME_SELECTED: _ClassVar[Outcome]
+    OUTCOME_REVIEW: _ClassVar[Outcome]
+
+class CheckState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    CHECK_STATE_UNSPECIFIED: _ClassVar[CheckState]
+    CHECK_STATE_PASSED: _ClassVar[CheckState]
+    CHECK_STATE_HELD: _ClassVar[CheckState]
+    CHECK_STATE_NOT_DECLARED: _ClassVar[CheckState]
+OUTCOME_UNSPECIFIED: Outcome
+OUTCOME_HOLD: Outcome
+OUTCOME_ELIGIBLE: Outcome
+OUTCOME_SELECTED: Outcome
+OUTCOME_REVIEW: Outcome
+CHECK_STATE_UNSPECIFIED: CheckState
+CHECK_STATE_PASSED: CheckState
+CHECK_STATE_HELD: CheckState
+CHECK_STATE_NOT_DECLARED: CheckState
+
+class EvaluateRequest(_message.Message):
+    __slots__ = ("required", "measurements", "max_ms", "max_cost", "service", "candidate", "policy", "incomplete", "sources", "context", "preview", "request_id", "policy_digest")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
+    MEASUREMENTS_FIELD_NUMBER: _ClassVar[int]
+    MAX_MS_FIELD_NUMBER: _ClassVar[int]
+    MAX_COST_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    POLICY_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    required: _containers.RepeatedScalarFieldContainer[str]
+    measurements: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
+    max_ms: float
+    max_cost: float
+    service: str
+    candidate: _evidence_pb2.Candidate
+    policy: str
+    incomplete: str
+    sources: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]
+    context: _containers.ScalarMap[str, str]
+    preview: bool
+    request_id: str
+    policy_digest: str
+    def __init__(self, required: _Optional[_Iterable[str]] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., max_ms: _Optional[float] = ..., max_cost: _Optional[float] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., policy: _Optional[str] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., context: _Optional[_Mapping[str, str]] = ..., preview: _Optional[bool] = ..., request_id: _Optional[str] = ..., policy_digest: _Optional[str] = ...) -> None: ...
+
+class EvaluateResponse(_message.Message):
+    __slots__ = ("id", "outcome", "decision", "reasons", "warnings", "summary", "checks", "policy", "engine", "receipt", "time", "service", "candidate", "preview", "changed_components", "marks")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    CHECKS_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_COMPONENTS_FIELD_NUMBER: _ClassVar[int]
+    MARKS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    outcome: Outcome
+    decision: str
+    reasons: _containers.RepeatedCompositeFieldContainer[Reason]
+    warnings: _containers.RepeatedCompositeFieldContainer[Reason]
+    summary: Summary
+    checks: _containers.RepeatedCompositeFieldContainer[Check]
+    policy: _policy_pb2.PolicyRef
+    engine: Engine
+    receipt: Receipt
+    time: _timestamp_pb2.Timestamp
+    service: str
+    candidate: _evidence_pb2.Candidate
+    preview: bool
+    changed_components: _containers.RepeatedScalarFieldContainer[str]
+    marks: Marks
+    def __init__(self, id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., decision: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., checks: _Optional[_Iterable[_Union[Check, _Mapping]]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., preview: _Optional[bool] = ..., changed_components: _Optional[_Iterable[str]] = ..., marks: _Optional[_Union[Marks, _Mapping]] = ...) -> None: ...
+
+class Reason(_message.Message):
+    __slots__ = ("check", "code", "case_id", "message", "remedy", "observed", "limit", "waiver")
+    CHECK_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    REMEDY_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    WAIVER_FIELD_NUMBER: _ClassVar[int]
+    check: str
+    code: str
+    case_id: str
+    message: str
+    remedy: str
+    observed: float
+    limit: float
+    waiver: _policy_pb2.Waiver
+    def __init__(self, check: _Optional[str] = ..., code: _Optional[str] = ..., case_id: _Optional[str] = ..., message: _Optional[str] = ..., remedy: _Optional[str] = ..., observed: _Optional[float] = ..., limit: _Optional[float] = ..., waiver: _Optional[_Union[_policy_pb2.Waiver, _Mapping]] = ...) -> None: ...
+
+class Check(_message.Message):
+    __slots__ = ("name", "state")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    state: CheckState
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[CheckState, str]] = ...) -> None: ...
+
+class Summary(_message.Message):
+    __slots__ = ("required", "passed", "failed", "missing", "no_result", "critical", "unlisted", "attempts", "pass_rate", "pass_rate_low", "pass_rate_high", "pass_k", "worst_ms", "p95_ms", "total_cost")
+    class PassK(_message.Message):
+        __slots__ = ("k", "value")
+        K_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        k: int
+        value: float
+        def __init__(self, k: _Optional[int] = ..., value: _Optional[float] = ...) -> None: ...
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
+    PASSED_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
+    NO_RESULT_FIELD_NUMBER: _ClassVar[int]
+    CRITICAL_FIELD_NUMBER: _ClassVar[int]
+    UNLISTED_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    PASS_RATE_FIELD_NUMBER: _ClassVar[int]
+    PASS_RATE_LOW_FIELD_NUMBER: _ClassVar[int]
+    PASS_RATE_HIGH_FIELD_NUMBER: _ClassVar[int]
+    PASS_K_FIELD_NUMBER: _ClassVar[int]
+    WORST_MS_FIELD_NUMBER: _ClassVar[int]
+    P95_MS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_COST_FIELD_NUMBER: _ClassVar[int]
+    required: int
+    passed: int
+    failed: int
+    missing: int
+    no_result: int
+    critical: int
+    unlisted: int
+    attempts: int
+    pass_rate: float
+    pass_rate_low: float
+    pass_rate_high: float
+    pass_k: _containers.RepeatedCompositeFieldContainer[Summary.PassK]
+    worst_ms: float
+    p95_ms: float
+    total_cost: float
+    def __init__(self, required: _Optional[int] = ..., passed: _Optional[int] = ..., failed: _Optional[int] = ..., missing: _Optional[int] = ..., no_result: _Optional[int] = ..., critical: _Optional[int] = ..., unlisted: _Optional[int] = ..., attempts: _Optional[int] = ..., pass_rate: _Optional[float] = ..., pass_rate_low: _Optional[float] = ..., pass_rate_high: _Optional[float] = ..., pass_k: _Optional[_Iterable[_Union[Summary.PassK, _Mapping]]] = ..., worst_ms: _Optional[float] = ..., p95_ms: _Optional[float] = ..., total_cost: _Optional[float] = ...) -> None: ...
+
+class Engine(_message.Message):
+    __slots__ = ("name", "version")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = ("seq", "hash")
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    HASH_FIELD_NUMBER: _ClassVar[int]
+    seq: int
+    hash: str
+    def __init__(self, seq: _Optional[int] = ..., hash: _Optional[str] = ...) -> None: ...
+
+class Marks(_message.Message):
+    __slots__ = ("overridden_by", "voided_by", "redacted_by")
+    OVERRIDDEN_BY_FIELD_NUMBER: _ClassVar[int]
+    VOIDED_BY_FIELD_NUMBER: _ClassVar[int]
+    REDACTED_BY_FIELD_NUMBER: _ClassVar[int]
+    overridden_by: str
+    voided_by: str
+    redacted_by: str
+    def __init__(self, overridden_by: _Optional[str] = ..., voided_by: _Optional[str] = ..., redacted_by: _Optional[str] = ...) -> None: ...
+
+class CaseResult(_message.Message):
+    __slots__ = ("id", "required", "state", "attempts", "passes", "critical", "ms", "max_ms", "cost", "note")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    PASSES_FIELD_NUMBER: _ClassVar[int]
+    CRITICAL_FIELD_NUMBER: _ClassVar[int]
+    MS_FIELD_NUMBER: _ClassVar[int]
+    MAX_MS_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    required: bool
+    state: str
+    attempts: int
+    passes: int
+    critical: bool
+    ms: float
+    max_ms: float
+    cost: float
+    note: str
+    def __init__(self, id: _Optional[str] = ..., required: _Optional[bool] = ..., state: _Optional[str] = ..., attempts: _Optional[int] = ..., passes: _Optional[int] = ..., critical: _Optional[bool] = ..., ms: _Optional[float] = ..., max_ms: _Optional[float] = ..., cost: _Optional[float] = ..., note: _Optional[str] = ...) -> None: ...
+
+class GetDecisionRequest(_message.Message):
+    __slots__ = ("id", "include_cases", "case_id")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_CASES_FIELD_NUMBER: _ClassVar[int]
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    include_cases: bool
+    case_id: str
+    def __init__(self, id: _Optional[str] = ..., include_cases: _Optional[bool] = ..., case_id: _Optional[str] = ...) -> None: ...
+
+class GetDecisionResponse(_message.Message):
+    __slots__ = ("decision", "request", "caller", "cases")
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    CASES_FIELD_NUMBER: _ClassVar[int]
+    decision: EvaluateResponse
+    request: EvaluateRequest
+    caller: str
+    cases: _containers.RepeatedCompositeFieldContainer[CaseResult]
+    def __init__(self, decision: _Optional[_Union[EvaluateResponse, _Mapping]] = ..., request: _Optional[_Union[EvaluateRequest, _Mapping]] = ..., caller: _Optional[str] = ..., cases: _Optional[_Iterable[_Union[CaseResult, _Mapping]]] = ...) -> None: ...
+
+class ListDecisionsRequest(_message.Message):
+    __slots__ = ("service", "page_size", "page_token")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    page_size: int
+    page_token: str
+    def __init__(self, service: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListDecisionsResponse(_message.Message):
+    __slots__ = ("decisions", "next_page_token")
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    decisions: _containers.RepeatedCompositeFieldContainer[EvaluateResponse]
+    next_page_token: str
+    def __init__(self, decisions: _Optional[_Iterable[_Union[EvaluateResponse, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Example(_message.Message):
+    __slots__ = ("name", "request", "decision", "reasons", "warnings")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    request: EvaluateRequest
+    decision: str
+    reasons: _containers.RepeatedScalarFieldContainer[str]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., request: _Optional[_Union[EvaluateRequest, _Mapping]] = ..., decision: _Optional[str] = ..., reasons: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...

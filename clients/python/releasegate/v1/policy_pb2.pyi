@@ -1,0 +1,229 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class PolicySpec(_message.Message):
+    __slots__ = ("description", "services", "required", "required_file", "coverage", "critical", "latency", "cost", "regression", "groups", "waivers", "trial", "freeze", "fresh", "max_submissions")
+    class GroupsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Group
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Group, _Mapping]] = ...) -> None: ...
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    SERVICES_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_FILE_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    PASS_FIELD_NUMBER: _ClassVar[int]
+    CRITICAL_FIELD_NUMBER: _ClassVar[int]
+    LATENCY_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    REGRESSION_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    WAIVERS_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    FREEZE_FIELD_NUMBER: _ClassVar[int]
+    FRESH_FIELD_NUMBER: _ClassVar[int]
+    MAX_SUBMISSIONS_FIELD_NUMBER: _ClassVar[int]
+    description: str
+    services: _containers.RepeatedScalarFieldContainer[str]
+    required: _containers.RepeatedScalarFieldContainer[str]
+    required_file: str
+    coverage: CoverageTerms
+    critical: CriticalTerms
+    latency: LatencyTerms
+    cost: CostTerms
+    regression: bool
+    groups: _containers.MessageMap[str, Group]
+    waivers: _containers.RepeatedCompositeFieldContainer[Waiver]
+    trial: TrialTerms
+    freeze: _containers.RepeatedScalarFieldContainer[str]
+    fresh: FreshTerms
+    max_submissions: int
+    def __init__(self, description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., required: _Optional[_Iterable[str]] = ..., required_file: _Optional[str] = ..., coverage: _Optional[_Union[CoverageTerms, _Mapping]] = ..., critical: _Optional[_Union[CriticalTerms, _Mapping]] = ..., latency: _Optional[_Union[LatencyTerms, _Mapping]] = ..., cost: _Optional[_Union[CostTerms, _Mapping]] = ..., regression: _Optional[bool] = ..., groups: _Optional[_Mapping[str, Group]] = ..., waivers: _Optional[_Iterable[_Union[Waiver, _Mapping]]] = ..., trial: _Optional[_Union[TrialTerms, _Mapping]] = ..., freeze: _Optional[_Iterable[str]] = ..., fresh: _Optional[_Union[FreshTerms, _Mapping]] = ..., max_submissions: _Optional[int] = ..., **kwargs) -> None: ...
+
+class CoverageTerms(_message.Message):
+    __slots__ = ("min_attempts",)
+    MIN_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    min_attempts: int
+    def __init__(self, min_attempts: _Optional[int] = ...) -> None: ...
+
+class PassTerms(_message.Message):
+    __slots__ = ("min_rate", "min_attempt_rate", "min_lower_bound", "min_scores", "must_pass", "unlisted")
+    class MinScoresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    MIN_RATE_FIELD_NUMBER: _ClassVar[int]
+    MIN_ATTEMPT_RATE_FIELD_NUMBER: _ClassVar[int]
+    MIN_LOWER_BOUND_FIELD_NUMBER: _ClassVar[int]
+    MIN_SCORES_FIELD_NUMBER: _ClassVar[int]
+    MUST_PASS_FIELD_NUMBER: _ClassVar[int]
+    UNLISTED_FIELD_NUMBER: _ClassVar[int]
+    min_rate: float
+    min_attempt_rate: float
+    min_lower_bound: float
+    min_scores: _containers.ScalarMap[str, float]
+    must_pass: _containers.RepeatedScalarFieldContainer[str]
+    unlisted: str
+    def __init__(self, min_rate: _Optional[float] = ..., min_attempt_rate: _Optional[float] = ..., min_lower_bound: _Optional[float] = ..., min_scores: _Optional[_Mapping[str, float]] = ..., must_pass: _Optional[_Iterable[str]] = ..., unlisted: _Optional[str] = ...) -> None: ...
+
+class CriticalTerms(_message.Message):
+    __slots__ = ("cases", "must_be_reported")
+    CASES_FIELD_NUMBER: _ClassVar[int]
+    MUST_BE_REPORTED_FIELD_NUMBER: _ClassVar[int]
+    cases: _containers.RepeatedScalarFieldContainer[str]
+    must_be_reported: bool
+    def __init__(self, cases: _Optional[_Iterable[str]] = ..., must_be_reported: _Optional[bool] = ...) -> None: ...
+
+class LatencyTerms(_message.Message):
+    __slots__ = ("max_ms", "p95_ms")
+    MAX_MS_FIELD_NUMBER: _ClassVar[int]
+    P95_MS_FIELD_NUMBER: _ClassVar[int]
+    max_ms: float
+    p95_ms: float
+    def __init__(self, max_ms: _Optional[float] = ..., p95_ms: _Optional[float] = ...) -> None: ...
+
+class CostTerms(_message.Message):
+    __slots__ = ("max_total",)
+    MAX_TOTAL_FIELD_NUMBER: _ClassVar[int]
+    max_total: float
+    def __init__(self, max_total: _Optional[float] = ...) -> None: ...
+
+class Group(_message.Message):
+    __slots__ = ("cases", "coverage", "latency")
+    class Pass(_message.Message):
+        __slots__ = ("min_attempt_rate", "min_scores")
+        class MinScoresEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: float
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+        MIN_ATTEMPT_RATE_FIELD_NUMBER: _ClassVar[int]
+        MIN_SCORES_FIELD_NUMBER: _ClassVar[int]
+        min_attempt_rate: float
+        min_scores: _containers.ScalarMap[str, float]
+        def __init__(self, min_attempt_rate: _Optional[float] = ..., min_scores: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    class Latency(_message.Message):
+        __slots__ = ("max_ms",)
+        MAX_MS_FIELD_NUMBER: _ClassVar[int]
+        max_ms: float
+        def __init__(self, max_ms: _Optional[float] = ...) -> None: ...
+    CASES_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    PASS_FIELD_NUMBER: _ClassVar[int]
+    LATENCY_FIELD_NUMBER: _ClassVar[int]
+    cases: _containers.RepeatedScalarFieldContainer[str]
+    coverage: CoverageTerms
+    latency: Group.Latency
+    def __init__(self, cases: _Optional[_Iterable[str]] = ..., coverage: _Optional[_Union[CoverageTerms, _Mapping]] = ..., latency: _Optional[_Union[Group.Latency, _Mapping]] = ..., **kwargs) -> None: ...
+
+class Waiver(_message.Message):
+    __slots__ = ("case", "code", "until", "owner", "reason", "digest")
+    CASE_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    case: str
+    code: str
+    until: _timestamp_pb2.Timestamp
+    owner: str
+    reason: str
+    digest: str
+    def __init__(self, case: _Optional[str] = ..., code: _Optional[str] = ..., until: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., owner: _Optional[str] = ..., reason: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+
+class TrialTerms(_message.Message):
+    __slots__ = ("population", "approval_boundary", "max_hours", "min_observations", "max_failure_rate", "max_false_refusal_rate", "max_ms")
+    POPULATION_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_BOUNDARY_FIELD_NUMBER: _ClassVar[int]
+    MAX_HOURS_FIELD_NUMBER: _ClassVar[int]
+    MIN_OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    MAX_FAILURE_RATE_FIELD_NUMBER: _ClassVar[int]
+    MAX_FALSE_REFUSAL_RATE_FIELD_NUMBER: _ClassVar[int]
+    MAX_MS_FIELD_NUMBER: _ClassVar[int]
+    population: str
+    approval_boundary: str
+    max_hours: float
+    min_observations: int
+    max_failure_rate: float
+    max_false_refusal_rate: float
+    max_ms: float
+    def __init__(self, population: _Optional[str] = ..., approval_boundary: _Optional[str] = ..., max_hours: _Optional[float] = ..., min_observations: _Optional[int] = ..., max_failure_rate: _Optional[float] = ..., max_false_refusal_rate: _Optional[float] = ..., max_ms: _Optional[float] = ...) -> None: ...
+
+class FreshTerms(_message.Message):
+    __slots__ = ("min_cases",)
+    MIN_CASES_FIELD_NUMBER: _ClassVar[int]
+    min_cases: int
+    def __init__(self, min_cases: _Optional[int] = ...) -> None: ...
+
+class PolicyRef(_message.Message):
+    __slots__ = ("name", "digest")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    digest: str
+    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+
+class PolicyVersion(_message.Message):
+    __slots__ = ("policy", "files")
+    class FilesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    policy: PolicyRef
+    files: _containers.ScalarMap[str, str]
+    def __init__(self, policy: _Optional[_Union[PolicyRef, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class ListPoliciesRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListPoliciesResponse(_message.Message):
+    __slots__ = ("policies",)
+    class Entry(_message.Message):
+        __slots__ = ("policy", "description", "services", "error")
+        POLICY_FIELD_NUMBER: _ClassVar[int]
+        DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+        SERVICES_FIELD_NUMBER: _ClassVar[int]
+        ERROR_FIELD_NUMBER: _ClassVar[int]
+        policy: PolicyRef
+        description: str
+        services: _containers.RepeatedScalarFieldContainer[str]
+        error: str
+        def __init__(self, policy: _Optional[_Union[PolicyRef, _Mapping]] = ..., description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., error: _Optional[str] = ...) -> None: ...
+    POLICIES_FIELD_NUMBER: _ClassVar[int]
+    policies: _containers.RepeatedCompositeFieldContainer[ListPoliciesResponse.Entry]
+    def __init__(self, policies: _Optional[_Iterable[_Union[ListPoliciesResponse.Entry, _Mapping]]] = ...) -> None: ...
+
+class GetPolicyRequest(_message.Message):
+    __slots__ = ("digest",)
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    def __init__(self, digest: _Optional[str] = ...) -> None: ...
+
+class GetPolicyResponse(_message.Message):
+    __slots__ = ("version",)
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    version: PolicyVersion
+    def __init__(self, version: _Optional[_Union[PolicyVersion, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,174 @@
+from releasegate.v1 import correction_pb2 as _correction_pb2
+from releasegate.v1 import decision_pb2 as _decision_pb2
+from releasegate.v1 import evidence_pb2 as _evidence_pb2
+from releasegate.v1 import policy_pb2 as _policy_pb2
+from releasegate.v1 import release_pb2 as _release_pb2
+from releasegate.v1 import selection_pb2 as _selection_pb2
+from releasegate.v1 import trial_pb2 as _trial_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Record(_message.Message):
+    __slots__ = ("version", "seq", "time", "kind", "caller", "previous_hash", "body_hash", "evidence_hash", "hash", "body_salt", "body", "evidence_salt", "evidence")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_HASH_FIELD_NUMBER: _ClassVar[int]
+    BODY_HASH_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_HASH_FIELD_NUMBER: _ClassVar[int]
+    HASH_FIELD_NUMBER: _ClassVar[int]
+    BODY_SALT_FIELD_NUMBER: _ClassVar[int]
+    BODY_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_SALT_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    seq: int
+    time: str
+    kind: str
+    caller: str
+    previous_hash: str
+    body_hash: str
+    evidence_hash: str
+    hash: str
+    body_salt: bytes
+    body: bytes
+    evidence_salt: bytes
+    evidence: bytes
+    def __init__(self, version: _Optional[int] = ..., seq: _Optional[int] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., caller: _Optional[str] = ..., previous_hash: _Optional[str] = ..., body_hash: _Optional[str] = ..., evidence_hash: _Optional[str] = ..., hash: _Optional[str] = ..., body_salt: _Optional[bytes] = ..., body: _Optional[bytes] = ..., evidence_salt: _Optional[bytes] = ..., evidence: _Optional[bytes] = ...) -> None: ...
+
+class RecordBody(_message.Message):
+    __slots__ = ("id", "service", "candidate", "request", "decision", "basis", "selection", "trial", "observed", "rollback", "correction")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    BASIS_FIELD_NUMBER: _ClassVar[int]
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_FIELD_NUMBER: _ClassVar[int]
+    CORRECTION_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    service: str
+    candidate: _evidence_pb2.Candidate
+    request: RecordedRequest
+    decision: _decision_pb2.EvaluateResponse
+    basis: Basis
+    selection: _selection_pb2.SelectResponse
+    trial: _trial_pb2.Trial
+    observed: Observed
+    rollback: _release_pb2.RollbackResponse
+    correction: _correction_pb2.Correction
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., request: _Optional[_Union[RecordedRequest, _Mapping]] = ..., decision: _Optional[_Union[_decision_pb2.EvaluateResponse, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., selection: _Optional[_Union[_selection_pb2.SelectResponse, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., observed: _Optional[_Union[Observed, _Mapping]] = ..., rollback: _Optional[_Union[_release_pb2.RollbackResponse, _Mapping]] = ..., correction: _Optional[_Union[_correction_pb2.Correction, _Mapping]] = ...) -> None: ...
+
+class RecordedRequest(_message.Message):
+    __slots__ = ("decision", "selection", "policy", "trial_start", "observation", "promotion", "trial_stop", "rollback", "adoption", "override", "reconciliation", "retirement", "voiding", "correction", "withdrawal", "redaction")
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_START_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_FIELD_NUMBER: _ClassVar[int]
+    PROMOTION_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_STOP_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_FIELD_NUMBER: _ClassVar[int]
+    ADOPTION_FIELD_NUMBER: _ClassVar[int]
+    OVERRIDE_FIELD_NUMBER: _ClassVar[int]
+    RECONCILIATION_FIELD_NUMBER: _ClassVar[int]
+    RETIREMENT_FIELD_NUMBER: _ClassVar[int]
+    VOIDING_FIELD_NUMBER: _ClassVar[int]
+    CORRECTION_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWAL_FIELD_NUMBER: _ClassVar[int]
+    REDACTION_FIELD_NUMBER: _ClassVar[int]
+    decision: _decision_pb2.EvaluateRequest
+    selection: _selection_pb2.SelectRequest
+    policy: _policy_pb2.PolicyVersion
+    trial_start: _trial_pb2.StartTrialRequest
+    observation: _trial_pb2.ObserveTrialRequest
+    promotion: _trial_pb2.PromoteTrialRequest
+    trial_stop: _trial_pb2.StopTrialRequest
+    rollback: _release_pb2.RollbackRequest
+    adoption: _release_pb2.AdoptRequest
+    override: _release_pb2.OverrideRequest
+    reconciliation: _release_pb2.ReconcileRequest
+    retirement: _release_pb2.RetireRequest
+    voiding: _release_pb2.VoidRequest
+    correction: _correction_pb2.RecordCorrectionRequest
+    withdrawal: _correction_pb2.WithdrawCorrectionRequest
+    redaction: RedactRequest
+    def __init__(self, decision: _Optional[_Union[_decision_pb2.EvaluateRequest, _Mapping]] = ..., selection: _Optional[_Union[_selection_pb2.SelectRequest, _Mapping]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyVersion, _Mapping]] = ..., trial_start: _Optional[_Union[_trial_pb2.StartTrialRequest, _Mapping]] = ..., observation: _Optional[_Union[_trial_pb2.ObserveTrialRequest, _Mapping]] = ..., promotion: _Optional[_Union[_trial_pb2.PromoteTrialRequest, _Mapping]] = ..., trial_stop: _Optional[_Union[_trial_pb2.StopTrialRequest, _Mapping]] = ..., rollback: _Optional[_Union[_release_pb2.RollbackRequest, _Mapping]] = ..., adoption: _Optional[_Union[_release_pb2.AdoptRequest, _Mapping]] = ..., override: _Optional[_Union[_release_pb2.OverrideRequest, _Mapping]] = ..., reconciliation: _Optional[_Union[_release_pb2.ReconcileRequest, _Mapping]] = ..., retirement: _Optional[_Union[_release_pb2.RetireRequest, _Mapping]] = ..., voiding: _Optional[_Union[_release_pb2.VoidRequest, _Mapping]] = ..., correction: _Optional[_Union[_correction_pb2.RecordCorrectionRequest, _Mapping]] = ..., withdrawal: _Optional[_Union[_correction_pb2.WithdrawCorrectionRequest, _Mapping]] = ..., redaction: _Optional[_Union[RedactRequest, _Mapping]] = ...) -> None: ...
+
+class Evidence(_message.Message):
+    __slots__ = ("measurements", "candidates")
+    MEASUREMENTS_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    measurements: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
+    candidates: _containers.RepeatedCompositeFieldContainer[_selection_pb2.Controller]
+    def __init__(self, measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., candidates: _Optional[_Iterable[_Union[_selection_pb2.Controller, _Mapping]]] = ...) -> None: ...
+
+class Basis(_message.Message):
+    __slots__ = ("facts_version", "history", "evidence_id", "passing_cases", "other_cases", "policy_folder")
+    FACTS_VERSION_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_ID_FIELD_NUMBER: _ClassVar[int]
+    PASSING_CASES_FIELD_NUMBER: _ClassVar[int]
+    OTHER_CASES_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    facts_version: int
+    history: HistoryFacts
+    evidence_id: str
+    passing_cases: _containers.RepeatedScalarFieldContainer[str]
+    other_cases: _containers.RepeatedScalarFieldContainer[str]
+    policy_folder: str
+    def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ...) -> None: ...
+
+class HistoryFacts(_message.Message):
+    __slots__ = ("retained_cases", "corrections", "critical_records", "rolled_back", "open_effects", "seen_cases", "earlier_holds", "voided_records", "baseline_id", "changed_components")
+    RETAINED_CASES_FIELD_NUMBER: _ClassVar[int]
+    CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
+    CRITICAL_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
+    OPEN_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    SEEN_CASES_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_HOLDS_FIELD_NUMBER: _ClassVar[int]
+    VOIDED_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_ID_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_COMPONENTS_FIELD_NUMBER: _ClassVar[int]
+    retained_cases: _containers.RepeatedScalarFieldContainer[str]
+    corrections: _containers.RepeatedCompositeFieldContainer[_correction_pb2.Correction]
+    critical_records: _containers.RepeatedScalarFieldContainer[str]
+    rolled_back: bool
+    open_effects: _containers.RepeatedScalarFieldContainer[str]
+    seen_cases: _containers.RepeatedScalarFieldContainer[str]
+    earlier_holds: int
+    voided_records: _containers.RepeatedScalarFieldContainer[str]
+    baseline_id: str
+    changed_components: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, retained_cases: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[_Union[_correction_pb2.Correction, _Mapping]]] = ..., critical_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., open_effects: _Optional[_Iterable[str]] = ..., seen_cases: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., baseline_id: _Optional[str] = ..., changed_components: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Observed(_message.Message):
+    __slots__ = ("cases", "critical_cases", "effects")
+    CASES_FIELD_NUMBER: _ClassVar[int]
+    CRITICAL_CASES_FIELD_NUMBER: _ClassVar[int]
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    cases: _containers.RepeatedScalarFieldContainer[str]
+    critical_cases: _containers.RepeatedScalarFieldContainer[str]
+    effects: _containers.RepeatedCompositeFieldContainer[_release_pb2.TrackedEffect]
+    def __init__(self, cases: _Optional[_Iterable[str]] = ..., critical_cases: _Optional[_Iterable[str]] = ..., effects: _Optional[_Iterable[_Union[_release_pb2.TrackedEffect, _Mapping]]] = ...) -> None: ...
+
+class RedactRequest(_message.Message):
+    __slots__ = ("record_id", "reason", "request_id")
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    record_id: str
+    reason: str
+    request_id: str
+    def __init__(self, record_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...

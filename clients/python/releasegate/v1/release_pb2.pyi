@@ -1,0 +1,312 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from releasegate.v1 import correction_pb2 as _correction_pb2
+from releasegate.v1 import decision_pb2 as _decision_pb2
+from releasegate.v1 import event_pb2 as _event_pb2
+from releasegate.v1 import evidence_pb2 as _evidence_pb2
+from releasegate.v1 import policy_pb2 as _policy_pb2
+from releasegate.v1 import trial_pb2 as _trial_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Release(_message.Message):
+    __slots__ = ("id", "service", "candidate", "route", "decision_id", "policy", "sources", "waivers", "overridden_codes", "started", "promoted", "rolled_back")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    ROUTE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    WAIVERS_FIELD_NUMBER: _ClassVar[int]
+    OVERRIDDEN_CODES_FIELD_NUMBER: _ClassVar[int]
+    STARTED_FIELD_NUMBER: _ClassVar[int]
+    PROMOTED_FIELD_NUMBER: _ClassVar[int]
+    ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    service: str
+    candidate: _evidence_pb2.Candidate
+    route: str
+    decision_id: str
+    policy: _policy_pb2.PolicyRef
+    sources: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]
+    waivers: _containers.RepeatedCompositeFieldContainer[_policy_pb2.Waiver]
+    overridden_codes: _containers.RepeatedScalarFieldContainer[str]
+    started: Act
+    promoted: Act
+    rolled_back: Act
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., route: _Optional[str] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., waivers: _Optional[_Iterable[_Union[_policy_pb2.Waiver, _Mapping]]] = ..., overridden_codes: _Optional[_Iterable[str]] = ..., started: _Optional[_Union[Act, _Mapping]] = ..., promoted: _Optional[_Union[Act, _Mapping]] = ..., rolled_back: _Optional[_Union[Act, _Mapping]] = ...) -> None: ...
+
+class Act(_message.Message):
+    __slots__ = ("record_id", "caller", "time", "reason")
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    record_id: str
+    caller: str
+    time: _timestamp_pb2.Timestamp
+    reason: str
+    def __init__(self, record_id: _Optional[str] = ..., caller: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class TrackedEffect(_message.Message):
+    __slots__ = ("id", "open", "trial_id", "case_id")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_ID_FIELD_NUMBER: _ClassVar[int]
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    open: bool
+    trial_id: str
+    case_id: str
+    def __init__(self, id: _Optional[str] = ..., open: _Optional[bool] = ..., trial_id: _Optional[str] = ..., case_id: _Optional[str] = ...) -> None: ...
+
+class RetainedCase(_message.Message):
+    __slots__ = ("case_id", "cause", "record_id", "seq")
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    case_id: str
+    cause: str
+    record_id: str
+    seq: int
+    def __init__(self, case_id: _Optional[str] = ..., cause: _Optional[str] = ..., record_id: _Optional[str] = ..., seq: _Optional[int] = ...) -> None: ...
+
+class RollbackRequest(_message.Message):
+    __slots__ = ("service", "leaving", "reason", "cases", "request_id")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    LEAVING_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    CASES_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    leaving: str
+    reason: str
+    cases: _containers.RepeatedScalarFieldContainer[str]
+    request_id: str
+    def __init__(self, service: _Optional[str] = ..., leaving: _Optional[str] = ..., reason: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RollbackResponse(_message.Message):
+    __slots__ = ("id", "service", "release_id", "from_candidate", "to_candidate", "reason", "cases", "effects", "notice", "receipt")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    FROM_CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    TO_CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    CASES_FIELD_NUMBER: _ClassVar[int]
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    service: str
+    release_id: str
+    from_candidate: _evidence_pb2.Candidate
+    to_candidate: _evidence_pb2.Candidate
+    reason: str
+    cases: _containers.RepeatedScalarFieldContainer[str]
+    effects: _containers.RepeatedCompositeFieldContainer[TrackedEffect]
+    notice: str
+    receipt: _decision_pb2.Receipt
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., release_id: _Optional[str] = ..., from_candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., to_candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., reason: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., effects: _Optional[_Iterable[_Union[TrackedEffect, _Mapping]]] = ..., notice: _Optional[str] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ...) -> None: ...
+
+class AdoptRequest(_message.Message):
+    __slots__ = ("service", "candidate", "reason", "request_id")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    candidate: _evidence_pb2.Candidate
+    reason: str
+    request_id: str
+    def __init__(self, service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class AdoptResponse(_message.Message):
+    __slots__ = ("event",)
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    event: _event_pb2.Event
+    def __init__(self, event: _Optional[_Union[_event_pb2.Event, _Mapping]] = ...) -> None: ...
+
+class OverrideRequest(_message.Message):
+    __slots__ = ("decision_id", "reason", "request_id")
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    decision_id: str
+    reason: str
+    request_id: str
+    def __init__(self, decision_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class OverrideResponse(_message.Message):
+    __slots__ = ("event",)
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    event: _event_pb2.Event
+    def __init__(self, event: _Optional[_Union[_event_pb2.Event, _Mapping]] = ...) -> None: ...
+
+class ReconcileRequest(_message.Message):
+    __slots__ = ("service", "effect_id", "reason", "request_id")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    EFFECT_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    effect_id: str
+    reason: str
+    request_id: str
+    def __init__(self, service: _Optional[str] = ..., effect_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class ReconcileResponse(_message.Message):
+    __slots__ = ("event",)
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    event: _event_pb2.Event
+    def __init__(self, event: _Optional[_Union[_event_pb2.Event, _Mapping]] = ...) -> None: ...
+
+class RetireRequest(_message.Message):
+    __slots__ = ("service", "case_id", "reason", "request_id")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    case_id: str
+    reason: str
+    request_id: str
+    def __init__(self, service: _Optional[str] = ..., case_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RetireResponse(_message.Message):
+    __slots__ = ("event",)
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    event: _event_pb2.Event
+    def __init__(self, event: _Optional[_Union[_event_pb2.Event, _Mapping]] = ...) -> None: ...
+
+class VoidRequest(_message.Message):
+    __slots__ = ("record_id", "reason", "request_id")
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    record_id: str
+    reason: str
+    request_id: str
+    def __init__(self, record_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class VoidResponse(_message.Message):
+    __slots__ = ("event",)
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    event: _event_pb2.Event
+    def __init__(self, event: _Optional[_Union[_event_pb2.Event, _Mapping]] = ...) -> None: ...
+
+class GetStatusRequest(_message.Message):
+    __slots__ = ("service",)
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    def __init__(self, service: _Optional[str] = ...) -> None: ...
+
+class GetStatusResponse(_message.Message):
+    __slots__ = ("service", "current", "rollback_target", "release", "trial", "open_effects", "retained_cases", "timeline", "overridden")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CURRENT_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_TARGET_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    OPEN_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    RETAINED_CASES_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_FIELD_NUMBER: _ClassVar[int]
+    OVERRIDDEN_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    current: _evidence_pb2.Candidate
+    rollback_target: _evidence_pb2.Candidate
+    release: Release
+    trial: _trial_pb2.Trial
+    open_effects: _containers.RepeatedCompositeFieldContainer[TrackedEffect]
+    retained_cases: _containers.RepeatedCompositeFieldContainer[RetainedCase]
+    timeline: _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]
+    overridden: bool
+    def __init__(self, service: _Optional[str] = ..., current: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., rollback_target: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., release: _Optional[_Union[Release, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., open_effects: _Optional[_Iterable[_Union[TrackedEffect, _Mapping]]] = ..., retained_cases: _Optional[_Iterable[_Union[RetainedCase, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., overridden: _Optional[bool] = ...) -> None: ...
+
+class ListServicesRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListServicesResponse(_message.Message):
+    __slots__ = ("services",)
+    SERVICES_FIELD_NUMBER: _ClassVar[int]
+    services: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, services: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetPlanRequest(_message.Message):
+    __slots__ = ("service", "policy")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    policy: str
+    def __init__(self, service: _Optional[str] = ..., policy: _Optional[str] = ...) -> None: ...
+
+class GetPlanResponse(_message.Message):
+    __slots__ = ("service", "policy", "required", "limits", "corrections", "passed_before")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
+    PASSED_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    policy: _policy_pb2.PolicyRef
+    required: _containers.RepeatedScalarFieldContainer[str]
+    limits: _policy_pb2.PolicySpec
+    corrections: _containers.RepeatedCompositeFieldContainer[_correction_pb2.Correction]
+    passed_before: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, service: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., required: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[_policy_pb2.PolicySpec, _Mapping]] = ..., corrections: _Optional[_Iterable[_Union[_correction_pb2.Correction, _Mapping]]] = ..., passed_before: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetRolloutRequest(_message.Message):
+    __slots__ = ("service", "digest")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    digest: str
+    def __init__(self, service: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+
+class GetRolloutResponse(_message.Message):
+    __slots__ = ("state", "decision_id", "release_id", "codes", "overridden")
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    CODES_FIELD_NUMBER: _ClassVar[int]
+    OVERRIDDEN_FIELD_NUMBER: _ClassVar[int]
+    state: str
+    decision_id: str
+    release_id: str
+    codes: _containers.RepeatedScalarFieldContainer[str]
+    overridden: bool
+    def __init__(self, state: _Optional[str] = ..., decision_id: _Optional[str] = ..., release_id: _Optional[str] = ..., codes: _Optional[_Iterable[str]] = ..., overridden: _Optional[bool] = ...) -> None: ...
+
+class ListReleasesRequest(_message.Message):
+    __slots__ = ("service", "since", "until", "include_trials", "page_size", "page_token")
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_TRIALS_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    service: str
+    since: _timestamp_pb2.Timestamp
+    until: _timestamp_pb2.Timestamp
+    include_trials: bool
+    page_size: int
+    page_token: str
+    def __init__(self, service: _Optional[str] = ..., since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., include_trials: _Optional[bool] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListReleasesResponse(_message.Message):
+    __slots__ = ("releases", "next_page_token")
+    RELEASES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    releases: _containers.RepeatedCompositeFieldContainer[Release]
+    next_page_token: str
+    def __init__(self, releases: _Optional[_Iterable[_Union[Release, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...

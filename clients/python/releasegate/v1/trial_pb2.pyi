@@ -1,0 +1,148 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from releasegate.v1 import decision_pb2 as _decision_pb2
+from releasegate.v1 import evidence_pb2 as _evidence_pb2
+from releasegate.v1 import policy_pb2 as _policy_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Trial(_message.Message):
+    __slots__ = ("id", "service", "candidate", "decision_id", "policy", "terms", "start_time", "state", "reasons", "ending", "tally", "receipt")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    TERMS_FIELD_NUMBER: _ClassVar[int]
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
+    TALLY_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    service: str
+    candidate: _evidence_pb2.Candidate
+    decision_id: str
+    policy: _policy_pb2.PolicyRef
+    terms: _policy_pb2.TrialTerms
+    start_time: _timestamp_pb2.Timestamp
+    state: str
+    reasons: _containers.RepeatedCompositeFieldContainer[_decision_pb2.Reason]
+    ending: str
+    tally: Tally
+    receipt: _decision_pb2.Receipt
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., terms: _Optional[_Union[_policy_pb2.TrialTerms, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., ending: _Optional[str] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ...) -> None: ...
+
+class Tally(_message.Message):
+    __slots__ = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "slowest", "voided_records")
+    class Slowest(_message.Message):
+        __slots__ = ("max_ms", "ms", "case_id")
+        MAX_MS_FIELD_NUMBER: _ClassVar[int]
+        MS_FIELD_NUMBER: _ClassVar[int]
+        CASE_ID_FIELD_NUMBER: _ClassVar[int]
+        max_ms: float
+        ms: float
+        case_id: str
+        def __init__(self, max_ms: _Optional[float] = ..., ms: _Optional[float] = ..., case_id: _Optional[str] = ...) -> None: ...
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    VERDICTS_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    FALSE_REFUSALS_FIELD_NUMBER: _ClassVar[int]
+    CRITICAL_FIELD_NUMBER: _ClassVar[int]
+    UNMEASURED_FIELD_NUMBER: _ClassVar[int]
+    SLOWEST_FIELD_NUMBER: _ClassVar[int]
+    VOIDED_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    observations: int
+    verdicts: int
+    failures: int
+    errors: int
+    false_refusals: int
+    critical: int
+    unmeasured: int
+    slowest: _containers.RepeatedCompositeFieldContainer[Tally.Slowest]
+    voided_records: int
+    def __init__(self, observations: _Optional[int] = ..., verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., critical: _Optional[int] = ..., unmeasured: _Optional[int] = ..., slowest: _Optional[_Iterable[_Union[Tally.Slowest, _Mapping]]] = ..., voided_records: _Optional[int] = ...) -> None: ...
+
+class StartTrialRequest(_message.Message):
+    __slots__ = ("decision_id", "request_id")
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    decision_id: str
+    request_id: str
+    def __init__(self, decision_id: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class StartTrialResponse(_message.Message):
+    __slots__ = ("trial",)
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    trial: Trial
+    def __init__(self, trial: _Optional[_Union[Trial, _Mapping]] = ...) -> None: ...
+
+class ObserveTrialRequest(_message.Message):
+    __slots__ = ("trial_id", "measurements", "incomplete", "sources", "request_id")
+    TRIAL_ID_FIELD_NUMBER: _ClassVar[int]
+    MEASUREMENTS_FIELD_NUMBER: _ClassVar[int]
+    INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    trial_id: str
+    measurements: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
+    incomplete: str
+    sources: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]
+    request_id: str
+    def __init__(self, trial_id: _Optional[str] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class ObserveTrialResponse(_message.Message):
+    __slots__ = ("trial",)
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    trial: Trial
+    def __init__(self, trial: _Optional[_Union[Trial, _Mapping]] = ...) -> None: ...
+
+class GetTrialRequest(_message.Message):
+    __slots__ = ("trial_id",)
+    TRIAL_ID_FIELD_NUMBER: _ClassVar[int]
+    trial_id: str
+    def __init__(self, trial_id: _Optional[str] = ...) -> None: ...
+
+class GetTrialResponse(_message.Message):
+    __slots__ = ("trial",)
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    trial: Trial
+    def __init__(self, trial: _Optional[_Union[Trial, _Mapping]] = ...) -> None: ...
+
+class PromoteTrialRequest(_message.Message):
+    __slots__ = ("trial_id", "request_id")
+    TRIAL_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    trial_id: str
+    request_id: str
+    def __init__(self, trial_id: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class PromoteTrialResponse(_message.Message):
+    __slots__ = ("trial",)
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    trial: Trial
+    def __init__(self, trial: _Optional[_Union[Trial, _Mapping]] = ...) -> None: ...
+
+class StopTrialRequest(_message.Message):
+    __slots__ = ("trial_id", "reason", "request_id")
+    TRIAL_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    trial_id: str
+    reason: str
+    request_id: str
+    def __init__(self, trial_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class StopTrialResponse(_message.Message):
+    __slots__ = ("trial",)
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    trial: Trial
+    def __init__(self, trial: _Optional[_Union[Trial, _Mapping]] = ...) -> None: ...
