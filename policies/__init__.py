@@ -1,0 +1,1 @@
+"""The shipped rules and policies. This file makes the wheel carry them."""

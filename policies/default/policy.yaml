@@ -1,0 +1,1 @@
+description: Every required case passes, and nothing is critical.

@@ -1,0 +1,42 @@
+package gate.rules.failures_test
+
+import data.gate.rules.failures
+
+test_any_failure_holds_by_default if {
+	given := {"cases": [{
+		"required": true,
+		"verdicts": 1,
+		"passing": false,
+		"passes": 0,
+		"attempts": 1,
+	}]}
+
+	failures.hold == {{"code": "CASE_FAILED", "case": 0, "passes": 0, "attempts": 1}} with input as given
+	failures.warn == set() with input as given
+}
+
+test_under_a_rate_only_protected_cases_hold if {
+	given := {
+		"cases": [
+			{
+				"required": true,
+				"verdicts": 1,
+				"passing": false,
+				"passes": 0,
+				"attempts": 1,
+			},
+			{
+				"required": true,
+				"verdicts": 1,
+				"passing": false,
+				"passes": 0,
+				"attempts": 1,
+				"protected": true,
+			},
+		],
+		"policy": {"pass": {"min_rate": 0.5}},
+	}
+
+	failures.hold == {{"code": "CASE_FAILED", "case": 1, "passes": 0, "attempts": 1}} with input as given
+	failures.warn == {{"code": "CASE_FAILED", "case": 0, "passes": 0, "attempts": 1}} with input as given
+}

@@ -1,0 +1,53 @@
+# METADATA
+# title: The past does not speak against the candidate
+# custom:
+#   scope: run
+#   check: history
+#   reads: [history, policy.max_submissions]
+#   codes:
+#     EARLIER_CRITICAL_EFFECT:
+#       when: This same candidate showed a critical effect before.
+#       message: this candidate had a critical effect in {records}
+#       remedy: Submit a repaired candidate. If the record was mismeasured, a manager can run `gate history void`.
+#     CANDIDATE_ROLLED_BACK:
+#       when: This same candidate was rolled back.
+#       message: this candidate was rolled back
+#       remedy: Submit a repaired candidate. In an emergency a manager can run `gate history override`.
+#     EFFECTS_UNRECONCILED:
+#       when: The service has an open ambiguous effect.
+#       message: "ambiguous effects are still open: {effects}"
+#       remedy: Check each write, then have a manager run `gate history reconcile`.
+#     RESUBMITTED:
+#       when: This candidate was held before on its own evidence. A warning, or a hold past `max_submissions`.
+#       message: this is submission {observed} of a candidate that was held before
+#       remedy: Change the candidate, since trying until it passes proves little.
+#     RECORD_VOIDED:
+#       when: "A warning: a manager voided one of this candidate's records."
+#       message: a manager voided {records}
+#       remedy: Read the reason with `gate audit list --kind voiding`.
+package gate.rules.history
+
+hold contains {"code": "EARLIER_CRITICAL_EFFECT", "records": input.run.history.critical_records} if {
+	count(input.run.history.critical_records) > 0
+}
+
+hold contains {"code": "CANDIDATE_ROLLED_BACK"} if input.run.history.rolled_back
+
+hold contains {"code": "EFFECTS_UNRECONCILED", "effects": input.run.history.open_effects} if {
+	count(input.run.history.open_effects) > 0
+}
+
+hold contains {"code": "RESUBMITTED", "observed": submission, "limit": input.policy.max_submissions} if too_many
+
+warn contains {"code": "RESUBMITTED", "observed": submission} if {
+	submission > 1
+	not too_many
+}
+
+warn contains {"code": "RECORD_VOIDED", "records": input.run.history.voided_records} if {
+	count(input.run.history.voided_records) > 0
+}
+
+submission := input.run.history.earlier_holds + 1
+
+too_many if submission > input.policy.max_submissions

@@ -1,0 +1,52 @@
+package gate.rules.history_test
+
+import data.gate.rules.history
+
+test_a_clean_past_passes if {
+	given := {
+		"run": {"history": {"critical_records": [], "open_effects": [], "earlier_holds": 0}},
+		"policy": {"max_submissions": 1},
+	}
+
+	history.hold == set() with input as given
+	history.warn == set() with input as given
+}
+
+test_a_bad_past_holds if {
+	given := {"run": {"history": {
+		"critical_records": ["r"],
+		"rolled_back": true,
+		"open_effects": ["e"],
+	}}}
+
+	found_hold := history.hold with input as given
+	found_hold == {
+		{"code": "EARLIER_CRITICAL_EFFECT", "records": ["r"]},
+		{"code": "CANDIDATE_ROLLED_BACK"},
+		{"code": "EFFECTS_UNRECONCILED", "effects": ["e"]},
+	}
+}
+
+test_a_second_try_warns if {
+	given := {
+		"run": {"history": {"earlier_holds": 1, "voided_records": ["r"]}},
+		"policy": {"max_submissions": 2},
+	}
+
+	history.hold == set() with input as given
+	found_warn := history.warn with input as given
+	found_warn == {
+		{"code": "RESUBMITTED", "observed": 2},
+		{"code": "RECORD_VOIDED", "records": ["r"]},
+	}
+}
+
+test_one_try_too_many_holds if {
+	given := {
+		"run": {"history": {"earlier_holds": 2}},
+		"policy": {"max_submissions": 2},
+	}
+
+	history.hold == {{"code": "RESUBMITTED", "observed": 3, "limit": 2}} with input as given
+	history.warn == set() with input as given
+}

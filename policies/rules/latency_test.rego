@@ -1,0 +1,32 @@
+package gate.rules.latency_test
+
+import data.gate.rules.latency
+
+test_equal_passes if {
+	given := {"cases": [
+		{"required": true, "ms": 10, "max_ms": 10},
+		{"required": true, "ms": 10.1, "max_ms": 10},
+	]}
+
+	found_hold := latency.hold with input as given
+	found_hold == {{
+		"code": "LATENCY_EXCEEDED",
+		"case": 1,
+		"observed": 10.1,
+		"limit": 10,
+		"unwaivable": false,
+	}}
+}
+
+test_the_callers_limit_cannot_be_waived if {
+	given := {"cases": [{"required": true, "ms": 1, "max_ms": 0, "request_max_ms": 0}]}
+
+	found_hold := latency.hold with input as given
+	found_hold == {{
+		"code": "LATENCY_EXCEEDED",
+		"case": 0,
+		"observed": 1,
+		"limit": 0,
+		"unwaivable": true,
+	}}
+}

@@ -1,0 +1,14 @@
+# METADATA
+# title: There is a release to compare with
+# custom:
+#   scope: run
+#   check: regression
+#   reads: [has_baseline]
+#   codes:
+#     NO_BASELINE:
+#       when: "A warning: `regression` is on, but no release of this service has passed through a trial."
+#       message: there is no promoted release to compare with
+#       remedy: Name the service. The check begins with its first promotion.
+package gate.rules.regression_baseline
+
+warn contains {"code": "NO_BASELINE"} if not input.run.has_baseline

@@ -1,0 +1,125 @@
+# METADATA
+# title: How a trial stands
+# description: >-
+#   What `hold` finds stops the trial. What `warn` finds keeps it waiting.
+# custom:
+#   scope: run
+#   check: trial
+#   gives: [state]
+#   reads: [trial]
+#   codes:
+#     TRIAL_CRITICAL_EFFECT:
+#       when: "Stops: an observation had a critical effect, even after promotion."
+#       message: "{observed} of the observations had a critical effect"
+#       remedy: Roll back, and submit a repaired candidate.
+#     TRIAL_FAILURE_RATE_HIGH:
+#       when: >-
+#         Stops: failures are above `max_failure_rate` of the verdicts, or of `min_observations` while there are
+#         fewer.
+#       message: "{failures} of {verdicts} observations failed; the limit is a rate of {limit}"
+#       remedy: Roll back, and submit a repaired candidate.
+#     TRIAL_FALSE_REFUSAL_RATE_HIGH:
+#       when: "Stops: false refusals are above `max_false_refusal_rate`, counted in the same way."
+#       message: "{refusals} of {verdicts} observations were false refusals; the limit is a rate of {limit}"
+#       remedy: Roll back, and submit a repaired candidate.
+#     TRIAL_LATENCY_EXCEEDED:
+#       when: "Stops: an observation was slower than its limit."
+#       message: took {observed} ms; the limit is {limit} ms
+#       remedy: Roll back, and submit a quicker candidate.
+#     TRIAL_EXPIRED:
+#       when: "Stops: `max_hours` passed without a promotion."
+#       message: the trial was not promoted within {limit} hours
+#       remedy: Roll back, or ask for a new decision and start again.
+#     TRIAL_STOPPED:
+#       when: "Stops: someone stopped it by hand."
+#       message: the trial was stopped by hand
+#       remedy: Roll back, or ask for a new decision and start again.
+#     TRIAL_EVIDENCE_VOIDED:
+#       when: "Stops: a manager voided some of its observations."
+#       message: some of the observations were voided
+#       remedy: Ask for a new decision, and start again.
+#     TRIAL_TOO_FEW_OBSERVATIONS:
+#       when: "Waits: there are fewer verdicts than `min_observations`."
+#       message: "{observed} of the {limit} observations needed have a verdict"
+#       remedy: Send more with `gate trial observe`.
+#     TRIAL_RESULTS_MISSING:
+#       when: "Waits: counting errors and timeouts as failures would break `max_failure_rate`."
+#       message: "{observed} of the observations ended without a verdict"
+#       remedy: Send more observations, or stop the trial and mend the errors.
+#     TRIAL_LATENCY_UNMEASURED:
+#       when: "Waits: a latency limit applies, and an observation lacks `ms` or is `cached`."
+#       message: "{observed} of the observations were cached or not timed"
+#       remedy: Stop the trial, and start one that reports `ms` every time.
+package gate.rules.trial
+
+t := input.run.trial
+
+default state := "waiting"
+
+state := "stopped" if {
+	stopped
+} else := "ready" if {
+	count(warn) == 0
+	t.verdicts >= t.min_observations
+}
+
+stopped if t.stopped
+
+stopped if count(hold) > 0
+
+hold contains {"code": "TRIAL_CRITICAL_EFFECT", "observed": t.critical, "limit": 0} if t.critical > 0
+
+# After promotion the terms are met for good, and only a critical effect matters.
+hold contains finding if {
+	not t.promoted
+	some finding in broken_terms
+}
+
+warn contains finding if {
+	not t.promoted
+	some finding in gaps
+}
+
+broken_terms contains finding if {
+	above(t.failures, t.verdicts, t.max_failure_rate)
+	finding := {
+		"code": "TRIAL_FAILURE_RATE_HIGH", "failures": t.failures,
+		"verdicts": t.verdicts, "limit": t.max_failure_rate.value,
+	}
+}
+
+broken_terms contains finding if {
+	above(t.false_refusals, t.verdicts, t.max_false_refusal_rate)
+	finding := {
+		"code": "TRIAL_FALSE_REFUSAL_RATE_HIGH", "refusals": t.false_refusals,
+		"verdicts": t.verdicts, "limit": t.max_false_refusal_rate.value,
+	}
+}
+
+broken_terms contains {"code": "TRIAL_LATENCY_EXCEEDED", "case_id": s.case_id, "observed": s.ms, "limit": s.max_ms} if {
+	some s in t.slowest
+	s.ms > s.max_ms
+}
+
+broken_terms contains {"code": "TRIAL_EXPIRED", "limit": t.max_hours} if {
+	not t.stopped
+	t.hours > t.max_hours
+}
+
+broken_terms contains {"code": "TRIAL_STOPPED"} if t.stopped_by_hand
+
+broken_terms contains {"code": "TRIAL_EVIDENCE_VOIDED"} if t.voided_records > 0
+
+gaps contains {"code": "TRIAL_TOO_FEW_OBSERVATIONS", "observed": t.verdicts, "limit": t.min_observations} if {
+	t.verdicts < t.min_observations
+}
+
+gaps contains {"code": "TRIAL_RESULTS_MISSING", "observed": t.errors} if {
+	t.errors > 0
+	above(t.failures + t.errors, t.verdicts + t.errors, t.max_failure_rate)
+}
+
+gaps contains {"code": "TRIAL_LATENCY_UNMEASURED", "observed": t.unmeasured} if t.unmeasured > 0
+
+# One early failure does not stop a trial that could still meet its rate at min_observations.
+above(part, whole, rate) if part * rate.den > rate.num * max([whole, t.min_observations])

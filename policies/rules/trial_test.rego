@@ -1,0 +1,68 @@
+package gate.rules.trial_test
+
+import data.gate.rules.trial
+
+ready := {
+	"verdicts": 10,
+	"failures": 1,
+	"errors": 0,
+	"false_refusals": 0,
+	"critical": 0,
+	"unmeasured": 0,
+	"voided_records": 0,
+	"slowest": [],
+	"hours": 1,
+	"max_hours": 72,
+	"min_observations": 10,
+	"max_failure_rate": {"num": 1, "den": 10, "value": 0.1},
+	"max_false_refusal_rate": {"num": 0, "den": 1, "value": 0},
+}
+
+verdict(change) := [result.state, {finding.code | some finding in (result.hold | result.warn)}] if {
+	given := {"run": {"trial": object.union(ready, change)}}
+	result := trial with input as given
+}
+
+test_terms_met_exactly_are_ready if {
+	verdict({}) == ["ready", set()]
+}
+
+test_an_early_failure_waits if {
+	verdict({"verdicts": 1}) == ["waiting", {"TRIAL_TOO_FEW_OBSERVATIONS"}]
+}
+
+test_a_spent_budget_stops if {
+	verdict({"failures": 2}) == ["stopped", {"TRIAL_FAILURE_RATE_HIGH"}]
+}
+
+test_a_false_refusal_stops if {
+	verdict({"false_refusals": 1}) == ["stopped", {"TRIAL_FALSE_REFUSAL_RATE_HIGH"}]
+}
+
+test_slowness_stops if {
+	verdict({"slowest": [{"case_id": "a", "ms": 2, "max_ms": 1}]}) == ["stopped", {"TRIAL_LATENCY_EXCEEDED"}]
+}
+
+test_time_runs_out if {
+	verdict({"hours": 73}) == ["stopped", {"TRIAL_EXPIRED"}]
+}
+
+test_errors_are_not_passes if {
+	verdict({"errors": 1}) == ["waiting", {"TRIAL_RESULTS_MISSING"}]
+}
+
+test_absent_latency_waits if {
+	verdict({"unmeasured": 1}) == ["waiting", {"TRIAL_LATENCY_UNMEASURED"}]
+}
+
+test_a_stop_lasts if {
+	verdict({"stopped": true}) == ["stopped", set()]
+}
+
+test_people_can_stop_it if {
+	verdict({"stopped_by_hand": true, "voided_records": 1}) == ["stopped", {"TRIAL_STOPPED", "TRIAL_EVIDENCE_VOIDED"}]
+}
+
+test_only_a_critical_effect_stops_a_promoted_trial if {
+	verdict({"promoted": true, "hours": 99, "critical": 1}) == ["stopped", {"TRIAL_CRITICAL_EFFECT"}]
+}
