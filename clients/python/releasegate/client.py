@@ -1,0 +1,100 @@
+"""The gate over gRPC."""
+
+import copy
+import random
+import time
+import uuid
+from types import TracebackType
+from typing import Any, Self
+from urllib.parse import quote
+
+import grpc
+from google.protobuf.message import Message
+
+from releasegate import v1 as pb
+from releasegate.api import GateApi
+from releasegate.errors import BY_STATUS, GateError, InvalidInput, Unavailable
+from releasegate.wire import MAX_REQUEST_BYTES, SERVICE, USER_HEADER, local_user
+
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+]
+
+
+class GateClient(GateApi):
+    """A connection to a gate server.
+
+    `address` is HOST:PORT, or tls://HOST:PORT. `ca`, `certificate` and `key` are PEM, and imply TLS.
+    Each try of a call has `timeout` seconds. A call that may succeed later is tried `retries` more
+    times under one request ID, so it is recorded once however often it is sent.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        token: str | None = None,
+        ca: bytes | None = None,
+        certificate: bytes | None = None,
+        key: bytes | None = None,
+        timeout: float = 120,
+        retries: int = 4,
+    ) -> None:
+        if token and not (token.isascii() and token.isprintable()):
+            raise InvalidInput("the token has a line break or another character that no token has")
+        if bool(certificate) != bool(key):
+            raise InvalidInput("a client certificate and its key go together")
+        self._address = address.removeprefix("tls://")
+        self._timeout = timeout
+        self._retries = retries
+        self._metadata = (("authorization", f"Bearer {token}") if token else (USER_HEADER, quote(local_user())),)
+        if address != self._address or ca or certificate:
+            credentials = grpc.ssl_channel_credentials(ca, key, certificate)
+            self._channel = grpc.secure_channel(self._address, credentials, _CHANNEL_OPTIONS)
+        else:
+            self._channel = grpc.insecure_channel(self._address, _CHANNEL_OPTIONS)
+
+    def call(self, name: str, request: Message) -> Message:
+        if not isinstance(request, getattr(pb, f"{name}Request")):
+            raise TypeError(f"{name} takes a {name}Request, not a {type(request).__name__}")
+        payload = _with_request_id(request).SerializeToString()
+        if len(payload) > MAX_REQUEST_BYTES:
+            raise InvalidInput(f"the request has {len(payload):,} bytes; the limit is 64 MiB")
+        send: Any = self._channel.unary_unary(f"/{SERVICE}/{name}")
+        retries = 0
+        while True:
+            try:
+                answer = send(payload, timeout=self._timeout, metadata=self._metadata)
+            except grpc.RpcError as failure:
+                error = self._explain(failure)
+                if not isinstance(error, Unavailable) or retries == self._retries:
+                    raise error from None
+                time.sleep(min(0.2 * 2**retries, 5) * random.uniform(0.75, 1.25))
+                retries += 1
+            else:
+                response: Message = getattr(pb, f"{name}Response").FromString(answer)
+                return response
+
+    def _explain(self, failure: grpc.RpcError) -> GateError:
+        status = failure.code().name
+        if status in ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED"):
+            return Unavailable(f"no answer from {self._address}: {failure.details()}")
+        return BY_STATUS.get(status, GateError)(failure.details())
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        self.close()
+
+
+def _with_request_id(request: Any) -> Any:
+    if getattr(request, "request_id", None) == "":
+        request = copy.copy(request)
+        request.request_id = str(uuid.uuid4())
+    return request

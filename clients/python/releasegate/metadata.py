@@ -1,0 +1,75 @@
+"""The properties and metadata keys by which any tool can tell the gate more than a verdict."""
+
+import contextlib
+import difflib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from google.protobuf import json_format
+
+from releasegate import v1 as pb
+from releasegate.values import as_boolean, as_number, as_text
+
+_FLAGS = ("critical", "cached", "false_refusal")
+_AMOUNTS = {"cost": "cost", "cost_usd": "cost", "ms": "ms", "latency_ms": "ms"}
+
+
+def apply_metadata(measurement: pb.Measurement, pairs: Iterable[tuple[str, Any]]) -> None:
+    """Of a key that comes twice, the worse value counts. Raises ValueError if a fact would otherwise be lost."""
+    amounts: dict[str, float] = {}
+    for name, value in pairs:
+        key = _key(name)
+        try:
+            if value is None or value == "":
+                continue
+            if key == "case_id":
+                measurement.id = as_text(value)
+            elif key in _FLAGS:
+                setattr(measurement, key, as_boolean(value) or getattr(measurement, key))
+            elif key in _AMOUNTS:
+                with contextlib.suppress(ValueError):  # Unmeasured, which holds wherever there is a limit.
+                    amounts[_AMOUNTS[key]] = max(as_number(value), amounts.get(_AMOUNTS[key], -1))
+            elif key == "scores" and isinstance(value, Mapping):
+                add_scores(measurement, value.items())
+            elif score := score_name(name):
+                add_scores(measurement, [(score, value)])
+            elif key in ("effect", "ambiguous_effect"):
+                measurement.effects.add(id=as_text(value), ambiguous=key != "effect")
+            elif key == "correction_trace":
+                json_format.ParseDict(json.loads(value) if isinstance(value, str) else value, measurement.trace)
+            elif meant := _misspelling(key):
+                raise ValueError(f"did you mean {meant!r}?")
+        except (ValueError, json_format.ParseError) as error:
+            raise ValueError(f"{name[:80]}: {error}") from None
+    for field, amount in amounts.items():
+        if amount >= 0:
+            setattr(measurement, field, amount)
+
+
+def add_scores(measurement: pb.Measurement, scores: Iterable[tuple[str, Any]]) -> None:
+    """A score that is no number is left out, which holds wherever the policy sets a minimum."""
+    for name, value in scores:
+        with contextlib.suppress(ValueError):
+            score = float(value) if isinstance(value, bool) else as_number(value)
+            measurement.scores[name] = min(score, measurement.scores.get(name, score))
+
+
+def score_name(name: str) -> str | None:
+    """score.NAME, score_NAME and "Score: NAME" give NAME. A plain "score" is named score."""
+    found = re.fullmatch(r"(?i)\s*score(?:s?[.:_ ]\s*(\S.*?))?\s*", name[:300])
+    return (found[1] or "score") if found else None
+
+
+@lru_cache(maxsize=1024)
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower())
+
+
+@lru_cache(maxsize=1024)
+def _misspelling(key: str) -> str | None:
+    if key == "critical_effect":
+        return "critical"
+    return next(iter(difflib.get_close_matches(key[:80], ["critical"], cutoff=0.86)), None)

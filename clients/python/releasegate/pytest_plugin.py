@@ -1,0 +1,73 @@
+"""Lets a test tell the gate more than its verdict, through the properties of pytest's --junitxml file.
+
+@pytest.mark.case_id("approval")
+def test_asks_before_writing(gate_case):
+    gate_case.critical(agent.wrote_without_approval)
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+
+import pytest
+
+from releasegate.values import as_number
+
+
+class GateCase:
+    """Report before you assert: what comes after a failed assertion never runs."""
+
+    def __init__(self, properties: list[tuple[str, object]]) -> None:
+        self._properties = properties
+        self._cost = 0.0
+
+    def id(self, case_id: str) -> None:
+        """For an ID that is known only when the test runs. A skipped test needs the marker instead."""
+        self._properties.append(("case_id", case_id))
+
+    def critical(self, happened: object = True) -> None:
+        """Once true, it stays true."""
+        self._properties.append(("critical", bool(happened)))
+
+    def cost(self, amount: float) -> None:
+        """Adds to the test's cost."""
+        self._cost = float(f"{self._cost + as_number(amount):.15g}")
+        self._properties.append(("cost", self._cost))
+
+    def score(self, name: str, value: float) -> None:
+        self._properties.append((f"score.{name}", as_number(value)))
+
+    def latency(self, ms: float) -> None:
+        """Replaces the test's own duration, which includes its fixtures."""
+        self._properties.append(("latency_ms", as_number(ms)))
+
+    def trace(
+        self, *, stored: Iterable[str], context: Iterable[str], output: Mapping[str, str], needed_person: bool
+    ) -> None:
+        trace = {
+            "stored": list(stored),
+            "context": list(context),
+            "output": dict(output),
+            "needed_person": needed_person,
+        }
+        self._properties.append(("correction_trace", json.dumps(trace)))
+
+
+@pytest.fixture
+def gate_case(request: pytest.FixtureRequest) -> GateCase:
+    """Reports a critical effect, a cost or a score to the release gate."""
+    return GateCase(request.node.user_properties)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "case_id(id): the test's case ID for the release gate; {name} is a parameter")
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        if marker := item.get_closest_marker("case_id"):
+            if len(marker.args) != 1:
+                raise pytest.UsageError(f"{item.nodeid}: the case_id marker takes one argument, the ID")
+            case_id = str(marker.args[0])
+            for name, value in getattr(getattr(item, "callspec", None), "params", {}).items():
+                case_id = case_id.replace(f"{{{name}}}", str(value))
+            item.user_properties.append(("case_id", case_id))

@@ -1,0 +1,55 @@
+"""Single values as people and tools write them. Each function raises ValueError with the cause."""
+
+import math
+from decimal import Decimal
+
+_BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "n", "off", "0"), False),
+}
+
+
+def as_boolean(value: object) -> bool:
+    if isinstance(value, bool):
+        return value
+    try:
+        return _BOOLEANS[str(value).strip().lower()]
+    except KeyError:
+        raise ValueError(f"expected true or false, not {describe(value)}") from None
+
+
+def as_number(value: object) -> float:
+    try:
+        if isinstance(value, float | int | str) and value is not True and value is not False:
+            result = float(value)
+            if math.isfinite(result):
+                return result
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"expected a finite number such as 0.5, not {describe(value)}")
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        if not value.isascii():
+            value.encode()  # JSON can spell half a surrogate pair, which is no text.
+        return value
+    if type(value) is int:
+        return str(value)
+    raise ValueError(f"expected text, not {describe(value)}")
+
+
+def as_duration(value: object, unit_ms: int = 1) -> float | None:
+    """A tool's own timing in milliseconds, or None if it is absent or impossible."""
+    try:
+        # In floats, 1.001 s would be 1000.9999999999999 ms.
+        ms = float(Decimal(repr(as_number(value))) * unit_ms)
+    except ValueError:
+        return None
+    return ms if 0 <= ms < math.inf else None
+
+
+def describe(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a list" if isinstance(value, list) else "keys and values"
+    return "nothing" if value is None else repr(value)[:80]

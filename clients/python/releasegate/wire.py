@@ -1,0 +1,16 @@
+"""What client and server agree on, besides the messages."""
+
+import getpass
+
+SERVICE = "releasegate.v1.GateService"
+MAX_REQUEST_BYTES = 64 * 2**20
+
+# A server without authentication records this header's value, marked as unverified.
+USER_HEADER = "x-gate-user"
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        return "unknown"
