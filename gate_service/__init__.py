@@ -1,0 +1,1 @@
+"""A release gate. docs/architecture.md follows one request through these packages."""

@@ -1,0 +1,61 @@
+"""CSV and TSV as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from releasegate.errors import InvalidInput
+
+ID_COLUMNS = ("id", "case_id", "case", "test_id", "test", "name")
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_ROWS = 30
+
+
+@dataclass
+class Table:
+    separator: str
+    header_line: int
+    # As column_name() spells them, and as they were typed.
+    columns: list[str]
+    titles: list[str]
+    # Each row that is not empty: its line and its trimmed cells.
+    rows: Iterator[tuple[int, list[str]]]
+
+
+def column_name(title: str) -> str:
+    """Case ID, case-id and CASE_ID are one name, and so are "Latency (ms)" and latency_ms."""
+    return re.sub(r"[\W_]+", "_", title.strip().lower()).strip("_")
+
+
+def find_table(text: str, name: str, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """The table under the first header, which also shows the separator. Rows above it are titles."""
+    found: list[tuple[int, int, str, list[str]]] = []
+    for separator in _SEPARATORS:
+        try:
+            for line, cells in islice(_rows(text[: 2**20], name, separator), _MAX_TITLE_ROWS):
+                if is_header([column_name(cell) for cell in cells]):
+                    found.append((line, -len(cells), separator, cells))
+                    break
+        except InvalidInput:
+            continue  # Quotes that make no sense with this separator.
+    if not found:
+        return None
+    header_line, _, separator, titles = min(found, key=lambda header: header[:2])
+    rows = (row for row in _rows(text, name, separator) if row[0] > header_line and row[1] != titles)
+    return Table(separator, header_line, [column_name(title) for title in titles], titles, rows)
+
+
+def _rows(text: str, name: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(trimmed := [cell.strip() for cell in cells]):
+                yield line, trimmed
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidInput(f"{name}:{line}: not valid CSV: {error}; check the quotes") from None

@@ -1,0 +1,62 @@
+"""Reading users' text, and showing it safely."""
+
+import difflib
+from collections.abc import Iterable
+from pathlib import Path
+
+from gate_service.limits import MAX_FILE_BYTES
+from releasegate.errors import InvalidInput
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # A pipe has no size, so the read is bounded too.
+            data = None if path.stat().st_size > limit else file.read(limit + 1)
+    except OSError as error:
+        raise InvalidInput(f"{path}: {error.strerror}") from None
+    if data is None or len(data) > limit:
+        raise InvalidInput(f"{path}: is larger than the limit of {limit // 2**20} MiB")
+    return data
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{name}:{line}: is not UTF-8; save the file as UTF-8") from None
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    return decode(read_bytes(path, limit), str(path))
+
+
+def printable(text: str) -> str:
+    """One line in which no character steers a terminal or a CI runner."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    # GitHub's and Azure's runners obey these anywhere in a line.
+    return text.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+
+
+def shorten(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def listing(items: Iterable[object], most: int = 10) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def number(value: float) -> str:
+    return f"{value:.12g}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word."""
+    known = sorted(known)
+    close = difflib.get_close_matches(word[:80].lower(), known, n=1) or difflib.get_close_matches(
+        word[:80].upper(), known, n=1
+    )
+    return f"did you mean {close[0]!r}?" if close else f"the choices are {listing(known, 20)}"

@@ -1,0 +1,1 @@
+"""Measurements joined and counted. Nothing here does I/O or gives a verdict."""

@@ -1,0 +1,55 @@
+"""Numbers in the forms that both Rego engines compare alike."""
+
+from collections.abc import Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+# regopy compares floats to about 16 digits and OPA to more, so facts have 12. A value and its limit are
+# rounded the same way, towards the side that holds: equal stays equal, and rounding lets nothing through.
+_UP = Context(prec=12, rounding=ROUND_CEILING, Emin=-280, traps=[])
+_DOWN = Context(prec=12, rounding=ROUND_FLOOR, Emin=-280, traps=[])
+_EXACT = Context(prec=700)
+_LARGEST = 1e300
+
+
+class Frozen(dict[str, Any]):
+    """An object among the facts. It is hashable, so that cases with equal facts are judged once."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+def rounded_up(value: float | Decimal) -> float:
+    return _rounded(value, _UP)
+
+
+def rounded_down(value: float | Decimal) -> float:
+    return _rounded(value, _DOWN)
+
+
+def _rounded(value: float | Decimal, context: Context) -> float:
+    if -1e12 < value < 1e12 and value == (whole := int(value)):
+        return whole
+    return max(-_LARGEST, min(_LARGEST, float(context.create_decimal(str(value)))))
+
+
+def exact_sum(values: Iterable[float]) -> Decimal:
+    """Each number means its shortest decimal form, so a hundred costs of 0.07 are 7."""
+    return reduce(_EXACT.add, map(Decimal, map(repr, values)), Decimal(0))
+
+
+def rate(value: float) -> Frozen:
+    """A rate that rules can compare by cross-multiplying integers."""
+    fraction = Fraction(repr(value))
+    return Frozen(num=fraction.numerator, den=fraction.denominator, value=rounded_up(value))
+
+
+def stricter(*limits: float | None) -> float | None:
+    return min((rounded_up(limit) for limit in limits if limit is not None), default=None)
+
+
+def given(message: Any, field: str, otherwise: Any = None) -> Any:
+    """An optional field's value. Absent is not 0."""
+    return getattr(message, field) if message.HasField(field) else otherwise

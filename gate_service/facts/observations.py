@@ -1,0 +1,53 @@
+"""A trial's observations, counted."""
+
+from datetime import datetime
+from typing import Any
+
+from gate_service.facts.cases import Case
+from gate_service.facts.numbers import given, rate, rounded_up, stricter
+from releasegate import v1 as pb
+
+_COUNTS = ("verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "voided_records")
+
+
+def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
+    terms = pb.TrialTerms(max_hours=72, min_observations=1, max_failure_rate=0)
+    terms.MergeFrom(declared)
+    terms.max_false_refusal_rate = given(terms, "max_false_refusal_rate", terms.max_failure_rate)
+    return terms
+
+
+def count_observation(trial: pb.Trial, case: Case) -> None:
+    tally = trial.tally
+    tally.observations += 1
+    tally.verdicts += bool(case.verdicts)
+    tally.failures += bool(case.verdicts) and case.passes < case.verdicts + case.errors
+    tally.errors += not case.verdicts and bool(case.errors)
+    tally.false_refusals += bool(case.false_refusals)
+    tally.critical += bool(case.critical)
+    limit = stricter(given(trial.terms, "max_ms", case.terms.max_ms))
+    if limit is None:
+        return
+    tally.unmeasured += bool(case.verdicts and case.ms_unmeasured)
+    if case.ms is not None:
+        slowest = next((s for s in tally.slowest if s.max_ms == limit), None) or tally.slowest.add(max_ms=limit)
+        if case.ms >= slowest.ms:
+            slowest.ms, slowest.case_id = case.ms, case.id
+
+
+def trial_facts(trial: pb.Trial, now: datetime, stopped_by_hand: bool) -> dict[str, Any]:
+    terms = trial.terms
+    return {
+        **{name: getattr(trial.tally, name) for name in _COUNTS},
+        "slowest": [
+            {"case_id": s.case_id, "ms": rounded_up(s.ms), "max_ms": rounded_up(s.max_ms)} for s in trial.tally.slowest
+        ],
+        "hours": rounded_up((now.timestamp() - trial.start_time.ToMicroseconds() / 1e6) / 3600),
+        "max_hours": rounded_up(terms.max_hours),
+        "min_observations": terms.min_observations,
+        "max_failure_rate": rate(terms.max_failure_rate),
+        "max_false_refusal_rate": rate(terms.max_false_refusal_rate),
+        "promoted": trial.ending == "promoted",
+        "stopped": trial.state == "stopped",
+        "stopped_by_hand": stopped_by_hand,
+    }

@@ -1,0 +1,112 @@
+"""The input of a rule, as a JSON Schema. OPA type-checks rules against it, and the docs are made from it."""
+
+from typing import Any
+
+Schema = dict[str, Any]
+
+
+def _of(kind: str, description: str = "", **more: Any) -> Schema:
+    return {"type": kind, "description": description, **more}
+
+
+def _object(description: str = "", /, **properties: Schema) -> Schema:
+    return _of("object", description, properties=properties, additionalProperties=False)
+
+
+def _list(description: str, items: Schema) -> Schema:
+    return _of("array", description, items=items)
+
+
+_NUMBER, _TEXT, _FLAG = _of("number"), _of("string"), _of("boolean")
+_TEXTS = _list("", _TEXT)
+
+
+def _rate(description: str) -> Schema:
+    return _object(description, num=_NUMBER, den=_NUMBER, value=_NUMBER)
+
+
+_TRACE = _object(stored=_TEXTS, context=_TEXTS, output=_TEXT, needed_person=_FLAG)
+
+CASE_SCHEMA: dict[str, Schema] = {
+    "id": _of("string", "The case's ID, trimmed and in NFC."),
+    "required": _of("boolean", "Whether it is required. A required case is there even with no attempt."),
+    "attempts": _of("number", "Its measurements."),
+    "verdicts": _of("number", "Attempts that have `passed` and no `problem`."),
+    "passes": _of("number", "Verdicts that passed."),
+    "errors": _of("number", "Attempts with a `problem` other than `skipped`."),
+    "passing": _of("boolean", "Whether it has a verdict, and enough of its attempts pass."),
+    "critical": _of("number", "Attempts with a critical effect, counting failures in `critical.cases`."),
+    "critical_unreported": _of("number", "Verdicts that omit `critical`."),
+    "false_refusals": _of("number", "Attempts marked `false_refusal`."),
+    "ms": _of("number", "Its slowest attempt that was timed and not cached. Absent if there is none."),
+    "ms_unmeasured": _of("number", "Attempts that were cached or not timed."),
+    "cost": _of("number", "The sum over attempts that have a cost and were not cached. Absent if there is none."),
+    "cost_unmeasured": _of("number", "Attempts that were cached or have no cost."),
+    "scores": _of("object", "The lowest of each score over its verdicts. Always there."),
+    "scored": _of("object", "How many verdicts have each score."),
+    "passed_before": _of("boolean", "With `regression: true`: whether it passed in the last promoted release."),
+    "corrections": _list(
+        "Its active corrections, each with the distinct traces of its attempts. An absent trace is `{}`.",
+        _object(id=_TEXT, field=_TEXT, corrected=_TEXT, attempts=_list("", _TRACE)),
+    ),
+    "group": _of("string", "The first group that matches it, or an empty string."),
+    "critical_case": _of("boolean", "Whether `critical.cases` matches it."),
+    "protected": _of("boolean", "Whether it is retained, or `pass.must_pass` or `critical.cases` matches it."),
+    "min_attempts": _of("number", "The verdicts that it needs."),
+    "min_attempt_rate": _rate("The share of its attempts that must pass."),
+    "min_scores": _of("object", "The least score by name."),
+    "max_ms": _of("number", "The stricter of its policy's and the request's latency limits. Absent if there is none."),
+    "request_max_ms": _of("number", "The request's latency limit. Absent if there is none."),
+}
+
+RUN_FACTS: dict[str, Schema] = {
+    "time": _of("number", "When the decision is made, in seconds since 1970 UTC."),
+    "service": _of("string", "The service, or an empty string."),
+    "preview": _of("boolean", "Whether the request is a preview."),
+    "candidate": _object("The candidate.", name=_TEXT, digest=_TEXT, components=_of("object")),
+    "context": _of("object", "The request's context, such as `commit`."),
+    "incomplete": _of("string", "Why the run was cut short. Absent if it finished."),
+    "required": _of("number", "Required cases."),
+    "passed": _of("number", "Required cases that pass."),
+    "failed": _of("number", "Required cases with a verdict that do not pass."),
+    "missing": _of("number", "Required cases with no attempt."),
+    "no_result": _of("number", "Required cases with attempts but no verdict."),
+    "critical": _of("number", "Cases with a critical effect, required or not."),
+    "unlisted": _of("number", "Measured cases that are not required."),
+    "attempts": _of("number", "Attempts of all cases."),
+    "critical_unreported": _of("number", "Required cases with a verdict that omits `critical`."),
+    "rates": _list(
+        "The pass rate of all required cases, then of the policy's own if those are fewer. `lower_bound` is the "
+        "95% Wilson bound, and `enough` says what would meet `pass.min_lower_bound`.",
+        _object(scope=_TEXT, required=_NUMBER, passed=_NUMBER, value=_NUMBER, lower_bound=_NUMBER, enough=_TEXT),
+    ),
+    "min_rate": _rate("`pass.min_rate`, or 1."),
+    "min_lower_bound": _of("number", "`pass.min_lower_bound`. Absent if it is not set."),
+    "worst_ms": _of("number", "The slowest attempt of a required case. Absent if none was timed."),
+    "p95s": _list("The 95th percentile of latency, for the same scopes as `rates`.", _object(scope=_TEXT, ms=_NUMBER)),
+    "max_p95_ms": _of("number", "`latency.p95_ms`. Absent if it is not set."),
+    "cost": _of("number", "The sum of the required cases' measured costs."),
+    "max_cost": _of("number", "The stricter of the policy's and the request's cost limits. Absent if there is none."),
+    "groups": _of("object", "By group name: how many of its cases are `required`, and how many `passed`."),
+    "named_components": _list("The candidate's components that have a version.", _TEXT),
+    "changed_components": _list("Components that differ from those of the current release.", _TEXT),
+    "fresh_cases": _of(
+        "number", "Required cases that are not retained, and were not first measured for another candidate."
+    ),
+    "has_baseline": _of("boolean", "Whether there is a promoted release to compare with."),
+    "history": _object(
+        "This candidate's past, and the service's open effects.",
+        critical_records=_TEXTS,
+        voided_records=_TEXTS,
+        open_effects=_TEXTS,
+        rolled_back=_FLAG,
+        earlier_holds=_NUMBER,
+    ),
+}
+
+
+def input_schema(scope: str) -> Schema:
+    policy = _of("object", "policy.yaml as it is written, without `required` and `required_file`.")
+    if scope == "case":
+        return _object(cases=_list("A batch of cases.", _object(**CASE_SCHEMA)), policy=policy)
+    return _object(run=_object(**RUN_FACTS), policy=policy)

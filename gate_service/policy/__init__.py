@@ -1,0 +1,1 @@
+"""Policy folders: loading, checking, digests and bindings."""

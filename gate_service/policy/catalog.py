@@ -1,0 +1,79 @@
+"""The policies in force, and which of them a request gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import combinations, product
+
+from gate_service.documents.text import shorten, suggestion
+from gate_service.policy.folders import policy_folders, read_folder
+from gate_service.policy.patterns import overlap
+from gate_service.policy.policy import Policy
+from gate_service.policy.rules import SHIPPED
+from releasegate.errors import InvalidInput, Refused
+
+
+@cache
+def shipped_names() -> tuple[str, ...]:
+    return tuple(policy_folders(SHIPPED))
+
+
+@cache
+def shipped_policy(name: str) -> Policy:
+    return Policy(name, read_folder(SHIPPED / name))
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Never changed, only replaced, so that a request sees one whole version."""
+
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    # Why a folder's latest edit was refused.
+    errors: Mapping[str, str] = field(default_factory=dict)
+    # Whether every request must name a service that a policy binds.
+    bound: bool = False
+
+    def names(self) -> list[str]:
+        return sorted({*self.policies, *self.errors, *shipped_names()})
+
+    def get(self, name: str) -> Policy | None:
+        if name in self.policies:
+            return self.policies[name]
+        return shipped_policy(name) if name in shipped_names() and name not in self.errors else None
+
+    def choose(self, service: str, name: str, digest: str = "") -> Policy:
+        policy = self._bound_to(service, name) if self.bound else self._named(service, name)
+        if digest not in ("", policy.digest):
+            raise Refused(
+                f"the policy {policy.name!r} is now {policy.digest}, not {shorten(digest)}; run `gate plan` again"
+            )
+        return policy
+
+    def _named(self, service: str, name: str) -> Policy:
+        policy = self.get(name := name or "default")
+        if policy is None:
+            cause = self.errors.get(name) or suggestion(name, self.names())
+            raise InvalidInput(f"policy: {shorten(name)!r} is not in force; {cause}")
+        if service and policy.services and service not in policy.services:
+            raise InvalidInput(f"service: the policy {name!r} is not for {service!r}; see its 'services'")
+        return policy
+
+    def _bound_to(self, service: str, name: str) -> Policy:
+        if not service:
+            raise InvalidInput("service: this gate's policies are bound to services, so name one (--service)")
+        for policy in self.policies.values():
+            if service in policy.services:
+                if name not in ("", policy.name):
+                    raise InvalidInput(f"policy: {service!r} is bound to {policy.name!r}, not {shorten(name)!r}")
+                return policy
+        raise InvalidInput(f"service: no policy is bound to {service!r}; add it to a policy's 'services'")
+
+
+def check_bindings(policies: Mapping[str, Policy]) -> None:
+    for one, other in combinations(policies.values(), 2):
+        for mine, theirs in product(one.spec.services, other.spec.services):
+            if overlap(mine, theirs):
+                raise InvalidInput(
+                    f"{other.name}/{other.document.locate(['services'])}: {theirs!r} overlaps {mine!r} "
+                    f"of the policy {one.name!r}; a service has one policy"
+                )

@@ -1,0 +1,110 @@
+"""One version of one policy, made from its files' text alone, so that a folder and a record give the same."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from gate_service.documents.id_lists import parse_ids
+from gate_service.documents.messages import to_message, to_plain
+from gate_service.documents.parsing import Document, parse_yaml
+from gate_service.policy.patterns import Patterns
+from gate_service.policy.rules import parse_rule
+from gate_service.policy.spec import parse_spec
+from gate_service.validation import check_evaluation, check_ids, unique_ids
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+POLICY_FILE = "policy.yaml"
+EXAMPLES_FILE = "examples.yaml"
+
+DECISIONS = {pb.OUTCOME_ELIGIBLE: "eligible for limited trial", pb.OUTCOME_HOLD: "hold"}
+
+
+class Policy:
+    """`files` includes the shipped rules. Errors name files by their path within the folder."""
+
+    def __init__(self, name: str, files: Mapping[str, str], folder: str = "") -> None:
+        self.name = name
+        self.files = dict(sorted(files.items()))
+        self.folder = folder
+        self.digest = digest_of(self.files)
+        self.rules = [parse_rule(path, text) for path, text in self.files.items() if path.endswith(".rego")]
+        self.own_rules = [rule for rule in self.rules if rule.own]
+        self._check_clashes()
+        self.document = parse_yaml(self.files[POLICY_FILE], POLICY_FILE)
+        self.spec = parse_spec(self.document, [code for rule in self.own_rules for code in rule.codes])
+        self.pass_terms: pb.PassTerms = getattr(self.spec, "pass")
+        self.required = unique_ids(self.spec.required, self._listed_cases())
+        self.services = Patterns(self.spec.services)
+        self.must_pass = Patterns(self.pass_terms.must_pass)
+        self.critical_cases = Patterns(self.spec.critical.cases)
+        self.waived_cases = [Patterns([waiver.case]) for waiver in self.spec.waivers]
+        # A protobuf map forgets the order in which the groups were written.
+        written = self.document.value["groups"] if self.spec.groups else ()
+        self.groups = {name: Patterns(self.spec.groups[name].cases) for name in written}
+
+    @property
+    def ref(self) -> pb.PolicyRef:
+        return pb.PolicyRef(name=self.name, digest=self.digest)
+
+    def group_of(self, case_id: str) -> str:
+        return next((name for name, cases in self.groups.items() if case_id in cases), "")
+
+    @cached_property
+    def limits(self) -> pb.PolicySpec:
+        limits = pb.PolicySpec()
+        limits.CopyFrom(self.spec)
+        limits.ClearField("required")
+        limits.ClearField("required_file")
+        return limits
+
+    @cached_property
+    def rule_input(self) -> dict[str, Any]:
+        """What rules see as input.policy. The required list would be copied into every batch."""
+        return to_plain(self.limits, defaults=False)
+
+    @cached_property
+    def examples(self) -> list[tuple[str, pb.Example]]:
+        """Each example with its file and line."""
+        document = parse_yaml(self.files.get(EXAMPLES_FILE, ""), EXAMPLES_FILE)
+        if not isinstance(document.value, list | None):
+            raise document.error([], "expected a list of {name, request, decision, reasons}")
+        return [_example(document, index) for index in range(len(document.value or ()))]
+
+    def _listed_cases(self) -> list[str]:
+        path = self.spec.required_file
+        if not path:
+            return []
+        ids = parse_ids(self.files[path], path)
+        if not ids:
+            raise self.document.error(["required_file"], f"{path} lists no cases")
+        check_ids(ids, path)
+        return ids
+
+    def _check_clashes(self) -> None:
+        owners = {"POLICY_ERROR": "the gate", **{code: "the gate" for r in self.rules if not r.own for code in r.codes}}
+        for rule in self.own_rules:
+            if owners.setdefault(rule.package, rule.path) != rule.path:
+                raise InvalidInput(f"{rule.path}: {owners[rule.package]} has the package {rule.package} already")
+            for code in rule.codes:
+                if owners.setdefault(code, rule.path) != rule.path:
+                    raise rule.metadata.error(["custom", "codes", code], f"{owners[code]} has this code already")
+
+
+def digest_of(files: Mapping[str, str]) -> str:
+    return "sha256:" + hashlib.sha256(json.dumps(sorted(files.items())).encode()).hexdigest()
+
+
+def _example(document: Document, index: int) -> tuple[str, pb.Example]:
+    example = to_message(pb.Example, document, [index])
+    if example.decision == "eligible":
+        example.decision = DECISIONS[pb.OUTCOME_ELIGIBLE]
+    if example.decision not in DECISIONS.values():
+        raise document.error([index, "decision"], "must be 'eligible for limited trial' or 'hold'")
+    try:
+        check_evaluation(example.request)
+    except InvalidInput as error:
+        raise document.error([index, "request"], str(error)) from None
+    return f"{EXAMPLES_FILE}:{document.lines[id(document.value), index]}", example

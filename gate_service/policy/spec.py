@@ -1,0 +1,78 @@
+"""policy.yaml: the values that its schema allows and that still make no sense."""
+
+from collections.abc import Collection, Iterator
+from fractions import Fraction
+from typing import Any
+
+from google.protobuf.message import Message
+
+from gate_service.documents.messages import to_message
+from gate_service.documents.parsing import Document, Place
+from gate_service.documents.text import listing, number
+from gate_service.limits import MAX_CASES, MAX_ID_LENGTH
+from releasegate import v1 as pb
+
+WAIVABLE = ("CASE_FAILED", "SCORE_LOW", "LATENCY_EXCEEDED", "CASE_REGRESSED")
+RATES = ("min_rate", "min_attempt_rate", "min_lower_bound", "max_failure_rate", "max_false_refusal_rate")
+COUNTS_FROM_ONE = ("min_attempts", "min_observations", "max_submissions")
+
+
+def parse_spec(document: Document, own_codes: Collection[str]) -> pb.PolicySpec:
+    if document.value is None:
+        return pb.PolicySpec()
+    spec = to_message(pb.PolicySpec, document, blanks=False)
+    for place, value in _values(spec, ()):
+        if cause := _fault(place, value):
+            raise document.error(place, cause)
+    if len(spec.required) > MAX_CASES:
+        raise document.error(["required"], f"has more than the limit of {MAX_CASES:,} cases")
+    for name, group in spec.groups.items():
+        if not name.strip() or not group.cases:
+            raise document.error(["groups", name], "a group needs a name and 'cases'")
+    for index, waiver in enumerate(spec.waivers):
+        given = {field.name for field, _ in waiver.ListFields()}
+        needed = ["code", "until", "owner", "reason", *(["case"] if waiver.code in WAIVABLE else [])]
+        if lacking := [key for key in needed if key not in given]:
+            raise document.error(["waivers", index], f"a waiver needs {listing(lacking)}")
+        if waiver.code not in (*WAIVABLE, *own_codes):
+            raise document.error(
+                ["waivers", index, "code"],
+                f"{waiver.code} cannot be waived; only {listing([*WAIVABLE, *own_codes])} can",
+            )
+    return spec
+
+
+def _values(message: Message, place: Place) -> Iterator[tuple[Place, Any]]:
+    for field, value in message.ListFields():
+        here = (*place, field.name)
+        if field.name == "groups":
+            for name, group in value.items():
+                yield from _values(group, (*here, name))
+        elif field.name in ("min_scores", "waivers"):
+            continue
+        elif field.is_repeated:
+            yield from (((*here, index), item) for index, item in enumerate(value))
+        elif field.message_type:
+            yield from _values(value, here)
+        else:
+            yield here, value
+
+
+def _fault(place: Place, value: Any) -> str | None:
+    key = place[-1]
+    if isinstance(key, int) and not 0 < len(value.strip()) <= MAX_ID_LENGTH:
+        return f"must have from 1 to {MAX_ID_LENGTH:,} characters"
+    if key in RATES and not 0 <= value <= 1:
+        return f"must be from 0 to 1, as 0.9 is for 90%, not {number(value)}"
+    # Rules cross-multiply rates as integers, which must fit in 64 bits on OPA.
+    if key in RATES and Fraction(repr(value)).denominator > 10**12:
+        return "may have at most 12 decimal places"
+    if key == "min_lower_bound" and value == 1:
+        return "must be below 1, which no number of cases can show"
+    if key in COUNTS_FROM_ONE and value < 1:
+        return "must be 1 or more"
+    if key == "unlisted" and value not in ("warn", "hold"):
+        return f"must be 'warn' or 'hold', not {value!r}"
+    if isinstance(value, float) and value < 0:
+        return f"must be 0 or more, not {number(value)}"
+    return None

@@ -1,0 +1,24 @@
+# What the policy should answer. `gate policy test` runs these.
+- name: a quick pass is eligible
+  request:
+    required: [supported]
+    measurements:
+      - {id: supported, passed: true, critical: false, ms: 400}
+  decision: eligible for limited trial
+  reasons: []
+
+- name: a case that never returned holds
+  request:
+    required: [supported, approval]
+    measurements:
+      - {id: supported, passed: true, critical: false, ms: 400}
+  decision: hold
+  reasons: [CASE_MISSING]
+
+- name: a slow case holds
+  request:
+    required: [supported]
+    measurements:
+      - {id: supported, passed: true, critical: false, ms: 9000}
+  decision: hold
+  reasons: [LATENCY_EXCEEDED]

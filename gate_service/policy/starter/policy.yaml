@@ -1,0 +1,40 @@
+# yaml-language-server: $schema=policy.schema.json
+#
+# Every key is optional, and in patterns only * is special. After an edit, run
+#   gate policy check DIR      to find mistakes,
+#   gate policy test DIR       to run examples.yaml, and
+#   gate policy backtest DIR   to see which recorded decisions would flip.
+description: Every required case passes within a second, and nothing is critical.
+
+# A server applies this policy to these services, and refuses them any other.
+# services: ["assistant", "support-*"]
+
+# Cases that every candidate must cover. A pipeline can add more, never fewer.
+# required: [supported, approval]
+
+# pass:
+#   min_rate: 0.9             # Without this, every required case must pass.
+#   must_pass: ["supported"]  # These must pass at any rate.
+#   min_scores: {grounded: 0.8}
+
+critical:
+  cases: ["permission/*"]     # A failure here is a critical effect.
+
+latency:
+  max_ms: 1000
+
+# cost:
+#   max_total: 5
+
+# The first group that matches a case replaces its limits.
+# groups:
+#   investigations: {cases: ["investigate/*"], latency: {max_ms: 8000}}
+
+# A waiver turns one reason into a warning until it expires.
+# waivers:
+#   - {case: historical, code: LATENCY_EXCEEDED, until: 2030-01-31, owner: platform, reason: slow archive}
+
+# trial:
+#   max_hours: 72
+#   min_observations: 50
+#   max_failure_rate: 0.05

@@ -1,0 +1,133 @@
+"""What a request must be like before anything judges or records it."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from gate_service.documents.text import number, shorten
+from gate_service.limits import MAX_CASES, MAX_ID_LENGTH, MAX_NAME_LENGTH
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+from releasegate.wire import MAX_REQUEST_BYTES
+
+
+def normal_id(text: str) -> str:
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
+
+
+def unique_ids(*lists: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(normal_id(text) for ids in lists for text in ids))
+
+
+def check_message(request: Message) -> None:
+    """Refuses an oversized request, and fields that a newer client knows and this gate would not judge."""
+    size = request.ByteSize()
+    if size > MAX_REQUEST_BYTES:
+        raise InvalidInput(f"the request has {size:,} bytes; the limit is 64 MiB")
+    known = type(request)()
+    known.CopyFrom(request)
+    known.DiscardUnknownFields()
+    if known.ByteSize() != size:
+        raise InvalidInput(
+            f"{_unknown_field(request, 'request')}: unknown field; the client may be newer than the gate"
+        )
+    check_name(getattr(request, "service", ""), "service")
+    check_name(getattr(request, "request_id", ""), "request_id")
+
+
+def _unknown_field(message: Message, place: str) -> str | None:
+    if len(unknown := UnknownFieldSet(message)):
+        return f"{place}, field number {unknown[0].field_number}"
+    for field, value in message.ListFields():
+        if field.message_type and not field.message_type.GetOptions().map_entry:
+            for index, item in enumerate(value if field.is_repeated else [value]):
+                step = f"{field.name}[{index}]" if field.is_repeated else field.name
+                if found := _unknown_field(item, f"{place}.{step}"):
+                    return found
+    return None
+
+
+def check_evaluation(request: pb.EvaluateRequest) -> None:
+    check_ids(request.required, "required")
+    check_measurements(request.measurements)
+    check_limits(request)
+    check_candidate(request.candidate, needs_digest=bool(request.service))
+
+
+def check_limits(request: pb.EvaluateRequest | pb.SelectRequest) -> None:
+    check_amount(request.max_ms, "max_ms")
+    check_amount(request.max_cost, "max_cost")
+
+
+def check_candidate(candidate: pb.Candidate, *, needs_digest: bool) -> None:
+    check_name(candidate.digest, "candidate.digest")
+    if needs_digest and not candidate.digest:
+        raise InvalidInput("candidate.digest: a request that names a service needs the candidate's digest (--digest)")
+    # In another letter case a rolled-back digest would pass for a new one.
+    if re.fullmatch(r"(?i)(sha\d+:)?[0-9a-f]{40,}", candidate.digest) and candidate.digest != candidate.digest.lower():
+        raise InvalidInput("candidate.digest: write a hexadecimal digest in lower case")
+
+
+def check_measurements(measurements: Collection[pb.Measurement], place: str = "measurements") -> None:
+    check_count(len(measurements), place)
+    for index, measurement in enumerate(measurements):
+        try:
+            check_measurement(measurement)
+        except InvalidInput as error:
+            raise InvalidInput(f"{place}[{index}].{error}") from None
+
+
+def check_measurement(measurement: pb.Measurement) -> None:
+    check_id(measurement.id, "id")
+    check_amount(measurement.ms, "ms")
+    check_amount(measurement.cost, "cost")
+    if measurement.scores:
+        for name, score in measurement.scores.items():
+            if not math.isfinite(score):
+                raise InvalidInput(f"scores.{shorten(name)}: must be a finite number, not {score}")
+    if measurement.effects:
+        check_ids([effect.id for effect in measurement.effects], "effects")
+
+
+def check_ids(ids: Collection[str], place: str) -> None:
+    check_count(len(ids), place)
+    for index, text in enumerate(ids):
+        if not 0 < len(text.strip()) <= MAX_ID_LENGTH:
+            check_id(text, f"{place}[{index}]")
+
+
+def check_id(text: str, place: str) -> None:
+    length = len(text.strip())
+    if not length:
+        raise InvalidInput(f"{place}: the ID is empty")
+    if length > MAX_ID_LENGTH:
+        raise InvalidInput(f"{place}: the ID has {length:,} characters; the limit is {MAX_ID_LENGTH:,}")
+
+
+def check_count(count: int, place: str) -> None:
+    if count > MAX_CASES:
+        raise InvalidInput(f"{place}: has more than the limit of {MAX_CASES:,} entries")
+
+
+def check_amount(value: float, place: str) -> None:
+    if not 0 <= value < math.inf:
+        raise InvalidInput(f"{place}: must be a finite number of 0 or more, not {number(value)}")
+
+
+def check_name(text: str, place: str) -> None:
+    """Names are keys of history, where a stray space would start a second, clean one."""
+    if len(text) > MAX_NAME_LENGTH or not text.isprintable() or text != text.strip():
+        raise InvalidInput(
+            f"{place}: {shorten(text)!r} must be at most {MAX_NAME_LENGTH} printable characters, without spaces around"
+        )
+
+
+def check_given(request: Any, *fields: str) -> None:
+    for field in fields:
+        if not getattr(request, field).strip():
+            raise InvalidInput(f"{field}: must not be empty")
