@@ -1,0 +1,88 @@
+"""The access file."""
+
+import hashlib
+import os
+import re
+import secrets
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import yaml
+
+from gate_service.access.callers import ROLES
+from gate_service.documents.messages import to_message, to_plain
+from gate_service.documents.parsing import Document, parse_yaml
+from gate_service.documents.text import listing, read_text
+from gate_service.limits import MAX_POLICY_FILE_BYTES
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+TOKEN_PREFIX = "gate_"
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+
+
+def token_hash(token: str) -> str:
+    """A token is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def is_safe_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS)
+
+
+def read_grants(path: Path) -> pb.AccessSpec:
+    return parse_grants(read_text(path, MAX_POLICY_FILE_BYTES), str(path))
+
+
+def parse_grants(text: str, name: str) -> pb.AccessSpec:
+    document = parse_yaml(text, name)
+    return pb.AccessSpec() if document.value is None else _checked(document)
+
+
+def _checked(document: Document) -> pb.AccessSpec:
+    spec = to_message(pb.AccessSpec, document, blanks=False)
+    for section, grants in spec.ListFields():
+        for index, grant in enumerate(grants):
+            if lacking := [field.name for field in grant.DESCRIPTOR.fields if not getattr(grant, field.name)]:
+                raise document.error([section.name, index], f"needs {listing(lacking)}")
+            if grant.role not in ROLES:
+                raise document.error([section.name, index, "role"], f"must be one of {listing(ROLES)}")
+    for index, token in enumerate(spec.tokens):
+        if not re.fullmatch(r"[0-9a-f]{64}", token.sha256):
+            raise document.error(["tokens", index, "sha256"], "must be a hash; `gate token create` makes one")
+    for index, oidc in enumerate(spec.oidc):
+        if not is_safe_url(oidc.issuer):
+            raise document.error(["oidc", index, "issuer"], "must be an https:// URL")
+        if not any(pattern.strip("*") for pattern in oidc.claims.values()):
+            raise document.error(["oidc", index, "claims"], "would match every token of this issuer")
+    return spec
+
+
+def create_token(path: Path, name: str, role: str, services: list[str]) -> str:
+    """Adds a token's hash to the file, and returns the token, which is stored nowhere."""
+    text = read_text(path, MAX_POLICY_FILE_BYTES) if path.exists() else ""
+    spec = parse_grants(text, str(path))
+    if any(grant.name == name for grant in spec.tokens):
+        raise InvalidInput(f"{path}: has a token named {name!r} already; delete its entry to replace it")
+    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    grant = pb.TokenGrant(name=name, sha256=token_hash(token), role=role, services=services)
+    line = yaml.safe_dump(to_plain(grant), default_flow_style=True, sort_keys=False, width=2**20)
+    # The entry goes into the text, so that the file keeps its comments.
+    if section := re.search(r"(?m)^tokens:[ \t]*(#.*)?\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n)*( *)-|)", text):
+        text = f"{text[: section.end()]}{'  ' if section[2] is None else section[2]}- {line}{text[section.end() :]}"
+    elif spec.tokens:
+        raise InvalidInput(f"{path}: write 'tokens:' on a line of its own, with one entry a line below it")
+    else:
+        text = f"{text.rstrip()}\ntokens:\n  - {line}".lstrip()
+    parse_grants(text, str(path))
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        os.replace(draft, path)
+    except OSError as error:
+        raise InvalidInput(f"{path}: {error.strerror}") from None
+    return token

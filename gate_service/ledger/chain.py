@@ -1,0 +1,56 @@
+"""How a record is hashed. docs/ledger-format.md says the same for other verifiers."""
+
+import hashlib
+import os
+from datetime import UTC, datetime
+
+from releasegate import v1 as pb
+
+VERSION = 1
+GENESIS = pb.Receipt(seq=0, hash="0" * 64)
+SALT_BYTES = 16
+
+
+def format_time(time: datetime) -> str:
+    """Of fixed width, so that the text sorts as the time does."""
+    return time.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def seal(head: pb.Receipt, time: datetime, kind: str, caller: str, body: bytes, evidence: bytes) -> pb.Record:
+    record = pb.Record(version=VERSION, seq=head.seq + 1, time=format_time(time), kind=kind, caller=caller)
+    record.previous_hash = head.hash
+    record.body_salt, record.body = (salt := os.urandom(SALT_BYTES)), body
+    record.body_hash = _salted(salt, body)
+    if evidence:
+        record.evidence_salt, record.evidence = (salt := os.urandom(SALT_BYTES)), evidence
+        record.evidence_hash = _salted(salt, evidence)
+    record.hash = envelope_hash(record)
+    return record
+
+
+def envelope_hash(record: pb.Record) -> str:
+    fields = (record.seq, record.time, record.kind, record.caller, record.previous_hash, record.body_hash)
+    lines = (f"releasegate.record.v{record.version}", *fields, record.evidence_hash)
+    return hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
+
+
+def is_redacted(record: pb.Record) -> bool:
+    return bool(record.evidence_hash) and not record.evidence_salt and not record.evidence
+
+
+def alteration(record: pb.Record) -> str | None:
+    """Which part of the record disagrees with its own hashes."""
+    if record.version != VERSION or record.hash != envelope_hash(record):
+        return "envelope"
+    if len(record.body_salt) != SALT_BYTES or record.body_hash != _salted(record.body_salt, record.body):
+        return "body"
+    salt, evidence = record.evidence_salt, record.evidence
+    if (salt or evidence) and (len(salt) != SALT_BYTES or record.evidence_hash != _salted(salt, evidence)):
+        return "evidence"
+    return None
+
+
+def _salted(salt: bytes, data: bytes) -> str:
+    digest = hashlib.sha256(salt)
+    digest.update(data)
+    return digest.hexdigest()

@@ -1,0 +1,116 @@
+"""Transactions on SQLite or PostgreSQL. The SQL above this layer is the same for both."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, ClassVar
+
+from releasegate.errors import Unavailable
+
+LOCK_SECONDS = 60
+
+
+class Sql:
+    """One open transaction. Statements mark their parameters with ?."""
+
+    def __init__(self, connection: Any, placeholder: str) -> None:
+        self._connection = connection
+        self._placeholder = placeholder
+
+    def run(self, statement: str, *parameters: object) -> Any:
+        return self._connection.execute(statement.replace("?", self._placeholder), parameters)
+
+    def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.cursor().executemany(statement.replace("?", self._placeholder), rows)
+
+    def rows(self, statement: str, *parameters: object) -> list[Any]:
+        return list(self.run(statement, *parameters).fetchall())
+
+    def value(self, statement: str, *parameters: object) -> Any:
+        rows = self.rows(statement, *parameters)
+        return rows[0][0] if rows else None
+
+
+class Database(ABC):
+    # Safe to show: it has no password.
+    name: str
+    placeholder: str
+    driver_errors: tuple[type[Exception], ...]
+    # The words of a table's definition that differ.
+    ddl: ClassVar[dict[str, str]]
+    # Tests that a column of bytes contains a parameter.
+    contains: str
+    # Selects the names of the tables.
+    tables: str
+
+    def __init__(self) -> None:
+        self._idle: list[Any] = []
+
+    @abstractmethod
+    def connect(self) -> Any: ...
+
+    @abstractmethod
+    def begin(self, connection: Any, write: bool) -> None:
+        """A reader gets one snapshot. A writer gets the ledger's only write lock, before it reads anything."""
+
+    def commit(self, connection: Any, write: bool) -> None:
+        connection.execute("COMMIT")
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Drops the copies of deleted bytes that the database keeps for itself."""
+
+    @contextlib.contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Sql]:
+        connection = None
+        try:
+            connection = self._begun(write)
+            try:
+                yield Sql(connection, self.placeholder)
+            except self.driver_errors:
+                raise
+            except Exception:
+                connection.execute("ROLLBACK")
+                self._idle.append(connection)
+                connection = None
+                raise
+            self.commit(connection, write)
+            self._idle.append(connection)
+            connection = None
+        except self.driver_errors as error:
+            cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+            raise Unavailable(f"the ledger {self.name} cannot be {'written' if write else 'read'}: {cause}") from None
+        finally:
+            if connection is not None:
+                connection.close()
+
+    def _begun(self, write: bool) -> Any:
+        while True:
+            try:
+                connection, fresh = self._idle.pop(), False
+            except IndexError:
+                connection, fresh = self.connect(), True
+            try:
+                self.begin(connection, write)
+            except self.driver_errors:
+                # A restart of the database leaves dead connections in the pool.
+                dead = getattr(connection, "broken", False)
+                connection.close()
+                if fresh or not dead:
+                    raise
+            else:
+                return connection
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+
+def open_database(location: str, *, create: bool) -> Database:
+    if location.startswith(("postgresql://", "postgres://")):
+        from gate_service.ledger.postgres import Postgres
+
+        return Postgres(location)
+    from gate_service.ledger.sqlite import Sqlite
+
+    return Sqlite(location.removeprefix("sqlite:///"), create=create)

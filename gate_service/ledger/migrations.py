@@ -1,0 +1,53 @@
+"""The ledger's tables. A released step is never edited: a change is a new step."""
+
+from gate_service.ledger.database import Database, Sql
+from releasegate.errors import InvalidInput, Unavailable
+
+STEPS: list[list[str]] = [
+    [
+        # The chain. Only a redaction ever changes a row, and only its last two columns.
+        """CREATE TABLE records (
+            seq {key} PRIMARY KEY, version INTEGER NOT NULL, time {text} NOT NULL, kind {text} NOT NULL,
+            caller {text} NOT NULL, previous_hash {text} NOT NULL, body_hash {text} NOT NULL,
+            evidence_hash {text} NOT NULL, hash {text} NOT NULL,
+            body_salt {bytes} NOT NULL, body {bytes} NOT NULL, evidence_salt {bytes} NOT NULL, evidence {bytes} NOT NULL
+        )""",
+        # The query tables, which projection.py derives from the records.
+        """CREATE TABLE record_index (
+            seq {key} PRIMARY KEY, id {text} NOT NULL UNIQUE, request_id {text} UNIQUE, kind {text} NOT NULL,
+            time {text} NOT NULL, caller {text} NOT NULL, service {text} NOT NULL, digest {text} NOT NULL,
+            outcome INTEGER NOT NULL
+        )""",
+        "CREATE INDEX record_index_service ON record_index (service, seq)",
+        "CREATE INDEX record_index_digest ON record_index (digest, seq)",
+        """CREATE TABLE state (
+            service {text} NOT NULL, kind {text} NOT NULL, key {text} NOT NULL, value {bytes} NOT NULL,
+            PRIMARY KEY (service, kind, key)
+        ) {clustered}""",
+    ],
+]
+
+
+def migrate(database: Database, *, create: bool) -> None:
+    with database.transaction(write=False) as sql:
+        version = _version(database, sql)
+    if version == len(STEPS):
+        return
+    if not version and not create:
+        raise InvalidInput(f"{database.name}: there is no ledger here; set GATE_LEDGER, or give --server")
+    with database.transaction(write=True) as sql:
+        sql.run("CREATE TABLE IF NOT EXISTS ledger_format (version INTEGER PRIMARY KEY)")
+        done = _version(database, sql)  # Another process may have got here first.
+        for number, step in enumerate(STEPS[done:], done + 1):
+            for statement in step:
+                sql.run(statement.format_map(database.ddl))
+            sql.run("INSERT INTO ledger_format VALUES (?)", number)
+
+
+def _version(database: Database, sql: Sql) -> int:
+    if ("ledger_format",) not in sql.rows(database.tables):
+        return 0
+    version: int = sql.value("SELECT max(version) FROM ledger_format") or 0
+    if version > len(STEPS):
+        raise Unavailable(f"the ledger {database.name} has format {version}, which is newer than this gate; upgrade")
+    return version

@@ -1,0 +1,94 @@
+"""The ledger in one file, which several processes may share."""
+
+import contextlib
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from gate_service.ledger.database import LOCK_SECONDS, Database, Sql
+from releasegate.errors import InvalidInput
+
+
+class Sqlite(Database):
+    placeholder = "?"
+    driver_errors = (sqlite3.Error,)
+    ddl: ClassVar = {"key": "INTEGER", "text": "TEXT", "bytes": "BLOB", "clustered": "WITHOUT ROWID"}
+    contains = "instr({}, ?) > 0"
+    tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
+
+    def __init__(self, path: str, *, create: bool) -> None:
+        super().__init__()
+        if "://" in path:
+            raise InvalidInput("GATE_LEDGER: expected a file's path or postgresql://...")
+        self.name = path
+        self._path = Path(path).absolute()
+        self._inode: int | None = None
+        # SQLite's own lock is polled, which starves threads under load. This one queues them.
+        self._writer = threading.Lock()
+        if not create and not self._path.exists():
+            raise InvalidInput(f"{path}: there is no ledger here; set GATE_LEDGER, or give --server")
+
+    def connect(self) -> sqlite3.Connection:
+        with _as_driver_error():
+            if self._inode is None:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+            else:
+                self._check_still_there()
+            connection = sqlite3.connect(self._path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+            _enter_wal_mode(connection)
+            # With less than FULL, WAL can lose a commit when the power fails.
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA fullfsync = ON")
+            connection.execute("PRAGMA secure_delete = ON")
+            self._inode = self._inode or self._path.stat().st_ino
+        return connection
+
+    def begin(self, connection: sqlite3.Connection, write: bool) -> None:
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def commit(self, connection: sqlite3.Connection, write: bool) -> None:
+        if write:
+            self._check_still_there()
+        connection.execute("COMMIT")
+
+    def _check_still_there(self) -> None:
+        """SQLite would go on committing to a deleted file."""
+        with _as_driver_error():
+            if self._path.stat().st_ino != self._inode:
+                raise sqlite3.OperationalError("its file was replaced; restart the gate")
+
+    @contextlib.contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Sql]:
+        with self._writer if write else contextlib.nullcontext(), super().transaction(write=write) as sql:
+            yield sql
+
+    def scrub(self) -> None:
+        # The redaction is committed either way. A busy log is overwritten by later writes.
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(self.connect()) as connection:
+            connection.execute("PRAGMA busy_timeout = 2000")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _enter_wal_mode(connection: sqlite3.Connection) -> None:
+    """When two processes make one ledger at once, this statement fails without waiting for the lock."""
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return
+
+
+@contextlib.contextmanager
+def _as_driver_error() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise sqlite3.OperationalError(error.strerror) from None

@@ -1,0 +1,161 @@
+"""The ledger inside one transaction."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from gate_service.documents.text import shorten
+from gate_service.ledger.chain import GENESIS, format_time, seal
+from gate_service.ledger.database import Database, Sql
+from gate_service.ledger.entry import Entry, kind_of
+from gate_service.ledger.projection import project
+from gate_service.ledger.state import State
+from releasegate import v1 as pb
+from releasegate.errors import NotFound, VerificationFailed
+
+_COLUMNS = (
+    *("seq", "version", "time", "kind", "caller", "previous_hash", "body_hash", "evidence_hash", "hash"),
+    *("body_salt", "body", "evidence_salt", "evidence"),
+)
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM records"
+_INSERT = f"INSERT INTO records ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_SEARCH = f"SELECT r.{', r.'.join(_COLUMNS[:-1])} FROM record_index i JOIN records r ON r.seq = i.seq"
+_STRETCH_RECORDS = 500
+_STRETCH_BYTES = 2 * 2**20
+_END = 2**62
+
+# Each query table with its key.
+QUERY_TABLES = {"record_index": ("seq",), "state": ("service", "kind", "key")}
+
+
+@dataclass
+class Search:
+    """A filter that is absent or empty lets all through, except that no `services` means none."""
+
+    services: Collection[str] | None = None
+    kinds: Collection[str] = ()
+    digest: str = ""
+    outcome: int = 0
+    caller: str = ""
+    since: datetime | None = None
+    until: datetime | None = None
+    # Text that occurs somewhere in the body. It narrows a search that the caller then makes exact.
+    mentions: Collection[str] = ()
+
+
+class Store:
+    def __init__(self, database: Database, sql: Sql) -> None:
+        self._database = database
+        self.sql = sql
+        self.appended: list[Entry] = []
+
+    def state(self, service: str) -> State:
+        return State(self.sql, service)
+
+    def head(self) -> pb.Receipt:
+        rows = self.sql.rows("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1")
+        return pb.Receipt(seq=rows[0][0], hash=rows[0][1]) if rows else GENESIS
+
+    def append(self, caller: str, body: pb.RecordBody, evidence: bytes = b"") -> Entry:
+        record = seal(self.head(), datetime.now(UTC), kind_of(body), caller, body.SerializeToString(), evidence)
+        self.insert(entry := Entry(record, body))
+        self.appended.append(entry)
+        return entry
+
+    def insert(self, entry: Entry) -> None:
+        """Stores a record that is sealed already."""
+        self.sql.run(_INSERT, *(getattr(entry.record, column) for column in _COLUMNS))
+        project(self.sql, entry, self.entry)
+        if entry.kind == "redaction":
+            seq = self.seq_of(entry.request.record_id)
+            self.sql.run("UPDATE records SET evidence = ?, evidence_salt = ? WHERE seq = ?", b"", b"", seq)
+
+    def entry(self, record_id: str, *kinds: str) -> Entry:
+        """By ID or by sequence number, and checked against its own hashes."""
+        found = self._at(self.seq_of(record_id))
+        if found is None or (kinds and found.kind not in kinds):
+            wanted = " or ".join(kinds).replace("trial_start", "trial") or "record"
+            other = f"; that record is a {found.kind}" if found else ""
+            raise NotFound(f"the ledger has no {wanted} {shorten(record_id)!r}{other}")
+        return found
+
+    def seq_of(self, record_id: str) -> int:
+        """0 if there is no such record."""
+        if record_id.isascii() and record_id.isdigit() and len(record_id) < 18:
+            return int(record_id)
+        return self.sql.value("SELECT seq FROM record_index WHERE id = ?", record_id.replace("\0", " ")) or 0
+
+    def service_of(self, record_id: str) -> str:
+        return self.sql.value("SELECT service FROM record_index WHERE seq = ?", self.seq_of(record_id)) or ""
+
+    def answer_to(self, request_id: str) -> Entry | None:
+        seq = request_id and self.sql.value("SELECT seq FROM record_index WHERE request_id = ?", request_id)
+        return self._at(seq) if seq else None
+
+    def _at(self, seq: int) -> Entry | None:
+        rows = self.sql.rows(f"{_SELECT} WHERE seq = ?", seq)
+        return Entry.checked(_record(rows[0])) if rows else None
+
+    def stretch(self, after_seq: int) -> list[pb.Record]:
+        """The next records in order: as many as are comfortable to hold, and at least one if there is one."""
+        sizes = "SELECT seq, length(body) + length(evidence) FROM records WHERE seq > ? ORDER BY seq LIMIT ?"
+        last, total = after_seq, 0
+        for seq, size in self.sql.rows(sizes, after_seq, _STRETCH_RECORDS):
+            last, total = seq, total + size
+            if total > _STRETCH_BYTES:
+                break
+        return [
+            _record(row) for row in self.sql.rows(f"{_SELECT} WHERE seq > ? AND seq <= ? ORDER BY seq", after_seq, last)
+        ]
+
+    def records(self) -> Iterator[pb.Record]:
+        after = -_END
+        while stretch := self.stretch(after):
+            yield from stretch
+            after = stretch[-1].seq
+
+    def search(self, search: Search, before_seq: int = 0) -> Iterator[Entry]:
+        """Newest first, without evidence."""
+        conditions: list[tuple[str, Collection[object]]] = [
+            *((f"i.{name} = ?", [value]) for name in ("digest", "outcome") if (value := getattr(search, name))),
+            *((self._database.contains.format("r.body"), [text.encode()]) for text in search.mentions),
+        ]
+        for column, among in (("service", search.services), ("kind", search.kinds or None)):
+            if among is not None:
+                conditions.append((f"i.{column} IN ({', '.join('?' * len(among)) or 'NULL'})", among))
+        for bound, comparison in ((search.since, ">="), (search.until, "<")):
+            if bound:
+                conditions.append((f"i.time {comparison} ?", [format_time(bound)]))
+        if search.caller:
+            ways = ("", "token:", "oidc:", "certificate:", "unverified:")
+            conditions.append(("i.caller IN (?, ?, ?, ?, ?)", [way + search.caller for way in ways]))
+        where = "".join(f" AND {condition}" for condition, _ in conditions)
+        values = [value for _, some in conditions for value in some]
+        before = before_seq or _END
+        while rows := self.sql.rows(f"{_SEARCH} WHERE i.seq < ?{where} ORDER BY i.seq DESC LIMIT 25", before, *values):
+            yield from (Entry(_record(row)) for row in rows)
+            before = rows[-1][0]
+
+    def services(self) -> list[str]:
+        """Steps from name to name through the index, and does not read it all."""
+        names = [""]
+        while name := self.sql.value("SELECT min(service) FROM record_index WHERE service > ?", names[-1]):
+            names.append(name)
+        return names[1:]
+
+    def table(self, name: str) -> Iterator[tuple[Any, ...]]:
+        """A query table's rows in order of key."""
+        key = QUERY_TABLES[name]
+        columns, after = ", ".join(key), ""
+        last: tuple[Any, ...] = ()
+        while rows := self.sql.rows(f"SELECT * FROM {name} {after} ORDER BY {columns} LIMIT 1000", *last):
+            yield from map(tuple, rows)
+            after, last = f"WHERE ({columns}) > ({', '.join('?' * len(key))})", rows[-1][: len(key)]
+
+
+def _record(row: Any) -> pb.Record:
+    try:
+        return pb.Record(**dict(zip(_COLUMNS, row, strict=False)))
+    except (TypeError, ValueError):
+        raise VerificationFailed(f"record {row[0]}: was altered, so that a column has the wrong type") from None

@@ -1,0 +1,1 @@
+"""What an auditor can check without trusting the server."""

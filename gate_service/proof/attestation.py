@@ -1,0 +1,90 @@
+"""A decision as an in-toto statement in a DSSE envelope."""
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from gate_service.documents.messages import to_plain
+from gate_service.documents.parsing import Document
+from gate_service.ledger.entry import Entry
+from gate_service.proof.keys import key_id, signer_of
+from releasegate.errors import VerificationFailed
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+PREDICATE_TYPE = "urn:releasegate:decision:v1"
+
+_CLOCK_SKEW = timedelta(minutes=5)
+_STATED = ("id", "outcome", "decision", "service", "candidate", "policy", "engine", "time", "summary", "checks")
+
+
+def attest(entry: Entry, key: Ed25519PrivateKey) -> str:
+    decision, candidate = to_plain(entry.body.decision), entry.body.candidate
+    statement = {
+        "_type": STATEMENT_TYPE,
+        "subject": [{"name": candidate.name or entry.body.service, "digest": _digest_set(candidate.digest)}],
+        "predicateType": PREDICATE_TYPE,
+        "predicate": {
+            **{name: decision[name] for name in _STATED},
+            "codes": entry.codes,
+            "sources": [to_plain(source) for source in entry.request.sources],
+            "caller": entry.record.caller,
+            "receipt": to_plain(entry.receipt),
+        },
+    }
+    payload = json.dumps(statement).encode()
+    signature = {"keyid": key_id(key.public_key()), "sig": base64.b64encode(key.sign(_signed(payload))).decode()}
+    return json.dumps(
+        {"payloadType": PAYLOAD_TYPE, "payload": base64.b64encode(payload).decode(), "signatures": [signature]}
+    )
+
+
+def verify_attestation(
+    envelope: Document, keys: Sequence[Ed25519PublicKey], digest: str, service: str, max_age: timedelta, now: datetime
+) -> dict[str, Any]:
+    """Returns the predicate only if it is signed, about this digest, eligible and recent."""
+
+    def fail(cause: str) -> VerificationFailed:
+        return VerificationFailed(f"{envelope.name}: {cause}")
+
+    try:
+        payload = base64.b64decode(envelope.value["payload"])
+        signatures = [base64.b64decode(signature["sig"]) for signature in envelope.value["signatures"]]
+        payload_type = envelope.value["payloadType"]
+    except (KeyError, TypeError, ValueError):
+        raise fail("is not a DSSE envelope") from None
+    if payload_type != PAYLOAD_TYPE or not any(signer_of(_signed(payload), sig, keys) for sig in signatures):
+        raise fail("the signature does not match: the file was altered, or signed with another key")
+    statement = json.loads(payload)
+    if statement.get("predicateType") != PREDICATE_TYPE:
+        raise fail("is not a statement about a decision of the gate")
+    predicate: dict[str, Any] = statement["predicate"]
+    if statement["subject"][0]["digest"] != _digest_set(digest):
+        raise fail(f"is about {predicate['candidate']['digest']}, not {digest}")
+    if service and predicate["service"] != service:
+        raise fail(f"is about the service {predicate['service']!r}, not {service!r}")
+    if predicate["outcome"] != "OUTCOME_ELIGIBLE":
+        raise fail(f"the decision was a hold ({', '.join(predicate['codes'])})")
+    age = now - datetime.fromisoformat(predicate["time"])
+    if age > max_age:
+        raise fail(f"the decision of {predicate['time']} is older than {max_age}; ask for a new one")
+    if age < -_CLOCK_SKEW:
+        raise fail(f"the decision is dated {predicate['time']}, in the future; check the clocks")
+    return predicate
+
+
+def _signed(payload: bytes) -> bytes:
+    """DSSE's pre-authentication encoding."""
+    return f"DSSEv1 {len(PAYLOAD_TYPE)} {PAYLOAD_TYPE} {len(payload)} ".encode() + payload
+
+
+def _digest_set(digest: str) -> dict[str, str]:
+    if named := re.fullmatch(r"([a-z0-9]+):(.+)", digest):
+        return {named[1]: named[2]}
+    bare = {64: "sha256", 40: "gitCommit"}.get(len(digest)) if re.fullmatch(r"[0-9a-f]+", digest) else None
+    return {bare or "custom": digest}
