@@ -1,0 +1,38 @@
+"""What a service's past means for one request."""
+
+from gate_service.ledger.state import identity
+from gate_service.ledger.store import Store
+from gate_service.policy.policy import Policy
+from gate_service.validation import unique_ids
+from releasegate import v1 as pb
+
+
+def history_facts(store: Store, request: pb.EvaluateRequest, policy: Policy) -> pb.HistoryFacts:
+    """All of them, whatever the policy declares, so that a backtest can try a policy that declares more."""
+    if not request.service:
+        return pb.HistoryFacts()
+    state, me = store.state(request.service), identity(request.candidate)
+    candidate = state.candidates[me]
+    cases = unique_ids(request.required, policy.required, (attempt.id for attempt in request.measurements))
+    baseline, current = state.target(), state.current()
+    return pb.HistoryFacts(
+        retained_cases=[case.case_id for case in state.retained_cases()],
+        corrections=state.corrections_in_force(),
+        critical_records=candidate.critical_records,
+        rolled_back=candidate.rolled_back,
+        open_effects=sorted(effect.id for effect in state.open_effects.values()),
+        seen_cases=sorted(case for case, first in state.first_measured.of_ids(cases).items() if first.to != me),
+        earlier_holds=candidate.holds,
+        voided_records=candidate.voided_records,
+        baseline_id=baseline.decision_id if baseline else "",
+        changed_components=_changed(current.candidate, request.candidate) if current else (),
+    )
+
+
+def passed_before(store: Store, policy: Policy, baseline_id: str) -> list[str]:
+    return list(store.entry(baseline_id).body.basis.passing_cases) if policy.spec.regression and baseline_id else []
+
+
+def _changed(before: pb.Candidate, after: pb.Candidate) -> list[str]:
+    names = {*before.components, *after.components}
+    return sorted(name for name in names if before.components.get(name) != after.components.get(name))

@@ -1,0 +1,104 @@
+"""What is worth telling a policy's editor, beyond what stops it loading."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from gate_service.documents.text import listing
+from gate_service.engines.engine import Engine, open_engine
+from gate_service.facts.schema import input_schema
+from gate_service.policy.policy import Policy
+from gate_service.usecases.policies import run_example
+from gate_service.validation import unique_ids
+from releasegate import v1 as pb
+
+_SOON = timedelta(days=14)
+
+
+@dataclass
+class ExampleResult:
+    name: str
+    place: str
+    differences: list[str]
+
+
+def example_results(engine: Engine, policy: Policy) -> list[ExampleResult]:
+    return [
+        ExampleResult(example.name, place, list(_differences(example, run_example(engine, policy, example.request))))
+        for place, example in policy.examples
+    ]
+
+
+def _differences(example: pb.Example, decision: pb.EvaluateResponse) -> Iterator[str]:
+    if decision.decision != example.decision:
+        yield f"expected {example.decision}, got {decision.decision}"
+    for kind, expected, found in (
+        ("reason", example.reasons, decision.reasons),
+        ("warning", example.warnings, decision.warnings),
+    ):
+        given = {finding.code for finding in found}
+        yield from (
+            f"- {code} was expected as a {kind}, and not given" for code in dict.fromkeys(expected) if code not in given
+        )
+    for reason in decision.reasons:
+        if reason.code not in example.reasons:
+            yield f"+ {reason.code} was not expected: {reason.case_id} {reason.message}"
+
+
+def waiver_warnings(policy: Policy, more_cases: Iterable[str], now: datetime) -> Iterator[str]:
+    requests = [example.request for _, example in policy.examples]
+    named = [case_id for request in requests for case_id in (*request.required, *(m.id for m in request.measurements))]
+    known = unique_ids(policy.required, more_cases, named)
+    for index, waiver in enumerate(policy.spec.waivers):
+        place, until = policy.document.locate(["waivers", index]), waiver.until.ToDatetime(UTC)
+        matched = [case_id for case_id in known if case_id in policy.waived_cases[index]]
+        if until <= now:
+            yield f"{place}: the waiver of {waiver.code} expired on {until:%Y-%m-%d}; delete or renew it"
+        elif until - now < _SOON:
+            yield f"{place}: the waiver of {waiver.code} is about to expire, on {until:%Y-%m-%d %H:%M} UTC"
+        if waiver.case and not matched:
+            yield f"{place}: {waiver.case!r} matches nothing in the policy's required cases, its examples or --require"
+        if protected := [
+            case_id for case_id in matched if case_id in policy.must_pass or case_id in policy.critical_cases
+        ]:
+            yield f"{place}: no waiver applies to a protected case: {listing(protected)}"
+
+
+def opa_errors(policy: Policy) -> list[str] | None:
+    """What OPA's strict check finds in the policy's own rules, and where the engines disagree. None without OPA."""
+    if not (opa := shutil.which("opa")):
+        return None
+    errors = list(_strict_errors(opa, policy))
+    if policy.examples and not errors:
+        with closing(open_engine("embedded")) as one, closing(open_engine("opa")) as other:
+            for place, example in policy.examples:
+                embedded, real = (_verdict(run_example(engine, policy, example.request)) for engine in (one, other))
+                if embedded != real:
+                    errors.append(f"{place}: the engines disagree: embedded gives {embedded}, and OPA gives {real}")
+    return errors
+
+
+def _strict_errors(opa: str, policy: Policy) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        for rule in policy.own_rules:
+            Path(folder, "input.json").write_text(json.dumps(input_schema(rule.scope)), encoding="utf-8")
+            Path(folder, "rule.rego").write_text(rule.source, encoding="utf-8")
+            command = [opa, "check", "--strict", "--format=json", "--schema=input.json", "rule.rego"]
+            done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+            if done.returncode:
+                report = done.stdout + done.stderr
+                errors: Any = json.loads(report)["errors"] if report.startswith("{") else [{"message": report}]
+                for error in errors:
+                    yield f"{rule.path}:{error.get('location', {}).get('row', 1)}: opa check: {error['message']}"
+
+
+def _verdict(decision: pb.EvaluateResponse) -> str:
+    findings = (f"{finding.code} {finding.case_id}".strip() for finding in (*decision.reasons, *decision.warnings))
+    return f"{decision.decision} ({', '.join(findings)})"

@@ -1,0 +1,129 @@
+"""What only a release manager may do to history. Each step takes a reason, and each hold has one as its way out."""
+
+from typing import Any
+
+from gate_service.documents.text import listing, shorten
+from gate_service.ledger.entry import Entry
+from gate_service.ledger.state import identity, key_of
+from gate_service.ledger.store import Store
+from gate_service.usecases.events import event_of
+from gate_service.usecases.gate import Call
+from gate_service.usecases.recording import Draft, Step, record
+from gate_service.usecases.trial_state import assess, draft_trial
+from gate_service.usecases.trials import releasable_decision
+from gate_service.validation import check_candidate, check_given, normal_id
+from releasegate import v1 as pb
+from releasegate.errors import NotFound, Refused
+
+
+def adopt(call: Call, request: pb.AdoptRequest) -> pb.AdoptResponse:
+    check_given(request, "service")
+    check_candidate(request.candidate, needs_digest=True)
+
+    def step(store: Store, draft: Draft) -> Entry | None:
+        state = store.state(request.service)
+        candidate = state.candidates[identity(request.candidate)]
+        if state.releases[candidate.release_id].route == "adoption" and not candidate.rolled_back:
+            return store.entry(candidate.release_id)
+        if current := state.current():
+            raise Refused(
+                f"{request.service} has the release {current.candidate.digest} already; "
+                "a new one goes through a trial, or `gate history override`"
+            )
+        held = candidate.decision_id and store.entry(candidate.decision_id).outcome != pb.OUTCOME_ELIGIBLE
+        if held or candidate.release_id:
+            raise Refused(
+                "the gate has held or tried this candidate, so it is not one from before the gate; "
+                "it goes through a trial, or `gate history override`"
+            )
+        draft.concerns(request.service, request.candidate)
+        return None
+
+    return pb.AdoptResponse(event=_record(call, request, step))
+
+
+def override(call: Call, request: pb.OverrideRequest) -> pb.OverrideResponse:
+    def step(store: Store, draft: Draft) -> Entry | None:
+        hold = releasable_decision(store, request.decision_id, "be overridden").body
+        state = store.state(hold.service)
+        if done := state.marks[hold.id].overridden_by:
+            return store.entry(done)
+        if hold.decision.outcome == pb.OUTCOME_ELIGIBLE:
+            raise Refused(f"{hold.id} is eligible, so there is nothing to override; use `gate trial start`")
+        if (current := state.current()) and identity(current.candidate) == identity(hold.candidate):
+            raise Refused("this candidate is the current release already")
+        draft.concerns(hold.service, hold.candidate)
+        return None
+
+    return pb.OverrideResponse(event=_record(call, request, step))
+
+
+def reconcile(call: Call, request: pb.ReconcileRequest) -> pb.ReconcileResponse:
+    def step(store: Store, draft: Draft) -> Entry | None:
+        state, key = store.state(request.service), key_of(normal_id(request.effect_id))
+        if state.open_effects.find(key):
+            draft.concerns(request.service)
+            return None
+        if done := state.reconciliations.find(key):
+            return store.entry(done.to)
+        still_open = listing(effect.id for effect in state.open_effects.values()) or "none"
+        raise NotFound(f"{request.service} has no open effect {shorten(request.effect_id)!r}; open: {still_open}")
+
+    return pb.ReconcileResponse(event=_record(call, request, step))
+
+
+def retire(call: Call, request: pb.RetireRequest) -> pb.RetireResponse:
+    def step(store: Store, draft: Draft) -> Entry | None:
+        state, case_id = store.state(request.service), normal_id(request.case_id)
+        if corrections := [c.id for c in state.corrections_in_force() if c.case_id == case_id]:
+            raise Refused(f"the case has an active correction; run `gate correction withdraw {corrections[0]}` first")
+        if state.retained.find(key_of(case_id)):
+            draft.concerns(request.service)
+            return None
+        if done := state.retirements.find(key_of(case_id)):
+            return store.entry(done.to)
+        retained = listing(case.case_id for case in state.retained_cases()) or "none"
+        raise NotFound(f"{request.service} does not retain {shorten(case_id)!r}; retained: {retained}")
+
+    return pb.RetireResponse(event=_record(call, request, step))
+
+
+def void(call: Call, request: pb.VoidRequest) -> pb.VoidResponse:
+    def step(store: Store, draft: Draft) -> Entry | None:
+        voided = store.entry(request.record_id, "decision", "observation").body
+        state = store.state(voided.service)
+        if done := state.marks[voided.id].voided_by:
+            return store.entry(done)
+        if not voided.service or voided.decision.preview:
+            raise Refused(f"{voided.id} is in no service's history, so there is nothing to void")
+        draft.concerns(voided.service, voided.candidate)
+        if voided.HasField("trial"):
+            trial = state.trials[voided.trial.id]
+            trial.tally.voided_records += 1
+            trial.tally.critical -= len(voided.observed.critical_cases)
+            if trial.ending == "promoted":
+                trial.state = ""  # Only a critical effect can have stopped it, and that may be the one voided.
+            draft_trial(draft.body, assess(call, trial))
+        return None
+
+    return pb.VoidResponse(event=_record(call, request, step))
+
+
+def redact(call: Call, request: pb.RedactRequest) -> pb.RedactResponse:
+    def step(store: Store, draft: Draft) -> Entry | None:
+        entry = store.entry(request.record_id)
+        if done := store.state(entry.body.service).marks[entry.body.id].redacted_by:
+            return store.entry(done)
+        if not entry.record.evidence_hash:
+            raise Refused(f"{entry.body.id} has no evidence; only measurements can be redacted")
+        draft.concerns(entry.body.service, entry.body.candidate)
+        return None
+
+    event = _record(call, request, step)
+    call.gate.ledger.database.scrub()
+    return pb.RedactResponse(event=event)
+
+
+def _record(call: Call, request: Any, step: Step) -> pb.Event:
+    check_given(request, "reason")
+    return event_of(record(call, request, step))

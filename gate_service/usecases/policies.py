@@ -1,0 +1,102 @@
+"""Loading policies, which includes showing that each of their own rules can fire."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from gate_service.documents.text import shorten, suggestion
+from gate_service.engines.engine import Engine
+from gate_service.facts.cases import CASE_FACTS
+from gate_service.facts.schema import RUN_FACTS
+from gate_service.ledger.store import Store
+from gate_service.policy.folders import naming, read_folder
+from gate_service.policy.patterns import overlap
+from gate_service.policy.policy import EXAMPLES_FILE, Policy
+from gate_service.policy.rules import Rule
+from gate_service.usecases.gate import Call
+from gate_service.usecases.judging import judge
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput, NotFound
+
+_EMPTY_RUN = pb.EvaluateRequest(required=["a"], measurements=[pb.Measurement(id="a", passed=True)])
+
+
+def load_policy(folder: Path, engine: Callable[[], Engine], files: Mapping[str, str] | None = None) -> Policy:
+    files = read_folder(folder) if files is None else files
+    with naming(folder):
+        where = Path(os.path.abspath(folder))
+        policy = Policy(where.name, files, str(where))
+        _prove_rules(policy, engine)
+    return policy
+
+
+def run_example(engine: Engine, policy: Policy, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
+    return judge(engine, policy, request, datetime.now(UTC), pb.HistoryFacts()).decision
+
+
+def _prove_rules(policy: Policy, engine: Callable[[], Engine]) -> None:
+    """Undefined Rego is silent, so a rule with a typo would pass everything."""
+    examples = policy.examples  # Read even if nothing runs them, so that a slip in the file shows at once.
+    if not policy.own_rules:
+        return
+    produced: set[str] = set()
+    for _, example in examples or [("", pb.Example(request=_EMPTY_RUN))]:
+        decision = run_example(engine(), policy, example.request)
+        for reason in decision.reasons:
+            if reason.code == "POLICY_ERROR" and reason.code not in example.reasons:
+                raise InvalidInput(reason.message + (f" (on the example {example.name!r})" if example.name else ""))
+        if examples:
+            produced.update(reason.code for reason in (*decision.reasons, *decision.warnings))
+    for rule in policy.own_rules:
+        for code in rule.codes:
+            if code not in produced:
+                cause = f"no example in {EXAMPLES_FILE} produces {code}, so the rule may never fire"
+                raise rule.metadata.error(["custom", "codes", code], f"{cause}. {_suspicion(rule)}")
+
+
+def _suspicion(rule: Rule) -> str:
+    if rule.scope == "run" and re.search(r"\binput\.cases\b", rule.code):
+        return "It reads input.cases, which needs 'scope: case'."
+    if rule.scope == "case" and re.search(r"\binput\.run\b", rule.code):
+        return "It reads input.run, which needs 'scope: run'."
+    case = re.search(r"(\w+)\s+in\s+input\.cases\b", rule.code)
+    known = {"input": ["cases", "run", "policy"], "input.run": RUN_FACTS, **({case[1]: CASE_FACTS} if case else {})}
+    for root, facts in known.items():
+        for used in re.finditer(rf"(?<![\w.]){re.escape(root)}\.(\w+)", rule.code):
+            if used[1] not in facts:
+                line = rule.code.count("\n", 0, used.start()) + 1
+                return f"Line {line} reads {used[0]}, which is no fact; {suggestion(used[1], facts)}"
+    return "Add an example that should, or look for a misspelt name or an unbound variable."
+
+
+def stored_policy(store: Store, digest: str) -> pb.PolicyVersion:
+    pointer = store.state("").policy_files.find(digest.replace("\0", " "))
+    if not pointer:
+        raise NotFound(f"the ledger has no policy with the digest {shorten(digest)!r}")
+    return store.entry(pointer.to).body.request.policy
+
+
+def policy_as_it_was(store: Store, ref: pb.PolicyRef) -> Policy:
+    return Policy(ref.name, stored_policy(store, ref.digest).files)
+
+
+def get_policy(call: Call, request: pb.GetPolicyRequest) -> pb.GetPolicyResponse:
+    with call.gate.ledger.reading() as store:
+        return pb.GetPolicyResponse(version=stored_policy(store, request.digest))
+
+
+def list_policies(call: Call, request: pb.ListPoliciesRequest) -> pb.ListPoliciesResponse:
+    response = pb.ListPoliciesResponse()
+    for name in call.catalog.names():
+        policy = call.catalog.get(name)
+        spec = policy.spec if policy else pb.PolicySpec()
+        if any(overlap(bound, mine) for bound in spec.services or ["*"] for mine in call.caller.services):
+            response.policies.add(
+                policy=policy.ref if policy else pb.PolicyRef(name=name),
+                description=spec.description,
+                services=spec.services,
+                error=call.catalog.errors.get(name),
+            )
+    return response

@@ -1,0 +1,88 @@
+"""Where a service stands, and what it will ask of its next candidate."""
+
+from itertools import islice
+
+from gate_service.ledger.store import Search
+from gate_service.usecases.events import event_of
+from gate_service.usecases.gate import Call
+from gate_service.usecases.history import passed_before
+from gate_service.usecases.trial_state import assess, open_trial
+from gate_service.validation import check_given, check_name, unique_ids
+from releasegate import v1 as pb
+
+_TIMELINE_RECORDS = 50
+
+
+def get_status(call: Call, request: pb.GetStatusRequest) -> pb.GetStatusResponse:
+    check_given(request, "service")
+    with call.gate.ledger.reading() as store:
+        state = store.state(request.service)
+        current, trial = state.current(), open_trial(call, store, request.service)
+        newest = trial or current
+        target = state.target(leaving=newest.candidate) if newest else None
+        latest = list(islice(store.search(Search(services=[request.service])), _TIMELINE_RECORDS))
+        return pb.GetStatusResponse(
+            service=request.service,
+            current=current.candidate if current else None,
+            rollback_target=target.candidate if target else None,
+            release=current,
+            overridden=bool(current and current.route == "override"),
+            trial=trial,
+            open_effects=sorted(state.open_effects.values(), key=lambda effect: effect.id),
+            retained_cases=state.retained_cases(),
+            timeline=[event_of(entry, store) for entry in reversed(latest)],
+        )
+
+
+def list_services(call: Call, request: pb.ListServicesRequest) -> pb.ListServicesResponse:
+    with call.gate.ledger.reading() as store:
+        return pb.ListServicesResponse(services=filter(call.caller.sees, store.services()))
+
+
+def get_plan(call: Call, request: pb.GetPlanRequest) -> pb.GetPlanResponse:
+    check_given(request, "service")
+    policy = call.catalog.choose(request.service, request.policy)
+    with call.gate.ledger.reading() as store:
+        state = store.state(request.service)
+        baseline = state.target()
+        return pb.GetPlanResponse(
+            service=request.service,
+            policy=policy.ref,
+            required=unique_ids(policy.required, (case.case_id for case in state.retained_cases())),
+            limits=policy.limits,
+            corrections=state.corrections_in_force(),
+            passed_before=passed_before(store, policy, baseline.decision_id if baseline else ""),
+        )
+
+
+def get_rollout(call: Call, request: pb.GetRolloutRequest) -> pb.GetRolloutResponse:
+    check_given(request, "service", "digest")
+    check_name(request.digest, "digest")
+    with call.gate.ledger.reading() as store:
+        state = store.state(request.service)
+        known = state.digests[request.digest]
+        rollout = pb.GetRolloutResponse(state="unknown", decision_id=known.decision_id)
+        last_step = 0
+        if release := state.releases.find(known.release_id):
+            trial = assess(call, state.trials[release.id]) if release.route == "trial" else None
+            rollout.release_id, rollout.overridden = release.id, release.route == "override"
+            rollout.state = _stage(release, trial, state.current())
+            rollout.codes.extend(dict.fromkeys(reason.code for reason in (trial.reasons if trial else ())))
+            steps = (release.id, release.promoted.record_id, release.rolled_back.record_id)
+            last_step = max(trial.receipt.seq if trial else 0, *map(store.seq_of, steps))
+        if known.decision_id and rollout.state not in ("waiting", "ready", "current"):
+            decision = store.entry(known.decision_id)
+            eligible = decision.outcome == pb.OUTCOME_ELIGIBLE and not state.marks[known.decision_id].voided_by
+            # Only a decision made after the digest's last trial or release ended opens a new way in.
+            if not release or (eligible and decision.record.seq > last_step):
+                rollout.state = "eligible" if eligible else "held"
+                rollout.codes[:] = decision.codes
+        return rollout
+
+
+def _stage(release: pb.Release, trial: pb.Trial | None, current: pb.Release | None) -> str:
+    if release.HasField("rolled_back"):
+        return "rolled back"
+    if trial and (not trial.ending or trial.state == "stopped"):
+        return trial.state
+    return "current" if current and current.id == release.id else "superseded"

@@ -1,0 +1,47 @@
+"""Asking the rules how a trial stands."""
+
+from gate_service.facts.observations import trial_facts
+from gate_service.ledger.store import Store
+from gate_service.policy.rules import shipped_rule
+from gate_service.usecases.asking import ask_one
+from gate_service.usecases.gate import Call
+from gate_service.usecases.reasons import reason_for
+from releasegate import v1 as pb
+
+
+def stored_trial(store: Store, trial_id: str) -> pb.Trial:
+    started = store.entry(trial_id, "trial_start").body
+    return store.state(started.service).trials[started.id]
+
+
+def assess(call: Call, trial: pb.Trial, *, stopped_by_hand: bool = False) -> pb.Trial:
+    """Brings the trial's state and reasons up to this moment, since time alone can stop it."""
+    if trial.ending == "rolled back":
+        return trial
+    rule = shipped_rule("trial")
+    answer = ask_one(call.gate.engine(), rule, run={"trial": trial_facts(trial, call.now, stopped_by_hand)})
+    findings = answer["hold"] if answer["state"] == "stopped" else answer["warn"]
+    # What stopped a trial stays its reason, even if later observations bring a rate back down.
+    reasons = {(reason.code, reason.case_id): reason for reason in trial.reasons if trial.state == "stopped"}
+    for finding in findings:
+        reason = reason_for(rule, finding, finding.get("case_id", ""))
+        reasons.setdefault((reason.code, reason.case_id), reason)
+    order = list(rule.codes)
+    trial.state = answer["state"]
+    trial.ClearField("reasons")
+    trial.reasons.extend(reasons[key] for key in sorted(reasons, key=lambda key: (order.index(key[0]), key[1])))
+    return trial
+
+
+def open_trial(call: Call, store: Store, service: str) -> pb.Trial | None:
+    """The service's latest trial, unless it was promoted or rolled back."""
+    state = store.state(service)
+    trial = state.trials.find(state.service[""].trial_id)
+    return assess(call, trial) if trial and not trial.ending else None
+
+
+def draft_trial(body: pb.RecordBody, trial: pb.Trial) -> None:
+    body.service = trial.service
+    body.candidate.CopyFrom(trial.candidate)
+    body.trial.CopyFrom(trial)
+    body.trial.ClearField("receipt")

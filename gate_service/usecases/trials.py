@@ -1,0 +1,157 @@
+"""Starting, promoting and stopping a trial."""
+
+from pathlib import Path
+
+from gate_service.documents.text import listing
+from gate_service.facts.observations import trial_terms
+from gate_service.ledger.entry import Entry
+from gate_service.ledger.state import identity
+from gate_service.ledger.store import Store
+from gate_service.policy.policy import Policy
+from gate_service.usecases.evaluate import Decider
+from gate_service.usecases.gate import Call
+from gate_service.usecases.policies import load_policy
+from gate_service.usecases.recording import Draft, record
+from gate_service.usecases.trial_state import assess, draft_trial, open_trial, stored_trial
+from releasegate import v1 as pb
+from releasegate.errors import Refused
+
+
+def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialResponse:
+    recheck = _Recheck(call)
+
+    def step(store: Store, draft: Draft) -> Entry | None:
+        entry = releasable_decision(store, request.decision_id, "start a trial")
+        decision, state = entry.body.decision, store.state(entry.body.service)
+        candidate = state.candidates[identity(decision.candidate)]
+        if state.trials[candidate.release_id].decision_id == decision.id:
+            return store.entry(candidate.release_id)
+        if decision.outcome != pb.OUTCOME_ELIGIBLE:
+            raise Refused(f"{decision.id} is a hold ({listing(entry.codes)}); clear its reasons and ask again")
+        if candidate.decision_id != decision.id:
+            raise Refused(f"the candidate has a later decision; start from {candidate.decision_id}")
+        if (running := open_trial(call, store, decision.service)) and running.state != "stopped":
+            raise Refused(f"{decision.service} is in the trial {running.id}; promote, stop or roll back that one first")
+        if (current := state.current()) and identity(current.candidate) == identity(decision.candidate):
+            raise Refused("this candidate is the current release, and needs no trial")
+        if policy := recheck.passes(store, draft, entry, entry):
+            trial = pb.Trial(
+                id=draft.body.id,
+                service=decision.service,
+                candidate=decision.candidate,
+                decision_id=decision.id,
+                policy=policy.ref,
+                terms=trial_terms(policy.spec.trial),
+                start_time=call.now,
+            )
+            draft_trial(draft.body, assess(call, trial))
+        return _same_refusal(store, draft)
+
+    return pb.StartTrialResponse(trial=trial_answer(call, request, record(call, request, step, rehearse=True)))
+
+
+def promote_trial(call: Call, request: pb.PromoteTrialRequest) -> pb.PromoteTrialResponse:
+    recheck = _Recheck(call)
+
+    def step(store: Store, draft: Draft) -> Entry | None:
+        trial = assess(call, stored_trial(store, request.trial_id))
+        state = store.state(trial.service)
+        if trial.ending == "promoted":
+            return store.entry(state.releases[trial.id].promoted.record_id)
+        if trial.ending or state.service[""].trial_id != trial.id:
+            raise Refused(f"{trial.id} was {trial.ending or 'followed by another trial'}; ask for a new decision")
+        if trial.state != "ready":
+            why = "; ".join(f"{reason.code}: {reason.message}. {reason.remedy}" for reason in trial.reasons)
+            raise Refused(f"{trial.id} is {trial.state}, not ready. {why}")
+        # Evidence that came in during the trial counts, whether it is better or worse.
+        latest = releasable_decision(store, state.candidates[identity(trial.candidate)].decision_id, "be promoted")
+        if recheck.passes(store, draft, latest, store.entry(trial.id)):
+            trial.ending = "promoted"
+            draft_trial(draft.body, trial)
+        return _same_refusal(store, draft)
+
+    return pb.PromoteTrialResponse(trial=trial_answer(call, request, record(call, request, step, rehearse=True)))
+
+
+def stop_trial(call: Call, request: pb.StopTrialRequest) -> pb.StopTrialResponse:
+    def step(store: Store, draft: Draft) -> Entry | None:
+        trial = stored_trial(store, request.trial_id)
+        if trial.ending == "promoted":
+            raise Refused(f"{trial.id} was promoted; to leave that release, use `gate rollback`")
+        if trial.state == "stopped":
+            return store.entry(trial.id)
+        draft_trial(draft.body, assess(call, trial, stopped_by_hand=True))
+        return None
+
+    return pb.StopTrialResponse(trial=trial_answer(call, request, record(call, request, step)))
+
+
+def get_trial(call: Call, request: pb.GetTrialRequest) -> pb.GetTrialResponse:
+    with call.gate.ledger.reading() as store:
+        return pb.GetTrialResponse(trial=assess(call, stored_trial(store, request.trial_id)))
+
+
+def trial_answer(call: Call, request: object, entry: Entry) -> pb.Trial:
+    """The answer that this request got. If it changed nothing, the trial as it is now."""
+    if entry.kind == "refusal":
+        why = "; ".join(f"{r.code} {r.case_id}".strip() + f": {r.message}" for r in entry.body.decision.reasons[:5])
+        raise Refused(f"the rules hold this candidate now ({why}). For remedies, run `gate audit show {entry.body.id}`")
+    request_id = getattr(request, "request_id", "")
+    if request_id and entry.request.request_id == request_id:
+        return entry.stamped(entry.body.trial)
+    return get_trial(call, pb.GetTrialRequest(trial_id=entry.body.trial.id)).trial
+
+
+def releasable_decision(store: Store, decision_id: str, purpose: str) -> Entry:
+    entry = store.entry(decision_id, "decision")
+    body = entry.body
+    if not body.service or body.decision.preview:
+        kind = "is a preview" if body.service else "names no service"
+        raise Refused(
+            f"{body.id} {kind}, so it cannot {purpose}; ask again with --service and --digest, without --preview"
+        )
+    if store.state(body.service).marks[body.id].voided_by:
+        raise Refused(f"{body.id} was voided, so it cannot {purpose}; measure again and ask for a new decision")
+    return entry
+
+
+class _Recheck:
+    """Runs the rules again on a decision's evidence, with today's policy, history and time."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._decider = Decider(call)
+        self._policy: Policy | None = None
+
+    def passes(self, store: Store, draft: Draft, evidence: Entry, judged: Entry) -> Policy | None:
+        """The policy, if it lets the candidate through. It is today's version of the one that `judged` used."""
+        self._policy = self._policy or self._todays(judged.body)
+        self._decider.decide(store, draft, evidence.whole_request(), self._policy, evidence.body.id)
+        return self._policy if draft.body.decision.outcome == pb.OUTCOME_ELIGIBLE else None
+
+    def _todays(self, judged: pb.RecordBody) -> Policy:
+        gate, catalog = self._call.gate, self._call.catalog
+        name, folder = judged.decision.policy.name, judged.basis.policy_folder
+        if catalog.bound:
+            return catalog.choose(judged.service, "")
+        if not folder or name in catalog.policies:
+            return catalog.choose(judged.service, name)
+        if gate.in_process and Path(folder).is_dir():
+            return load_policy(Path(folder), gate.engine)
+        raise Refused(
+            f"the policy {name!r} is needed to run the rules again; give its folder with --policy or --policies"
+        )
+
+
+def _same_refusal(store: Store, draft: Draft) -> Entry | None:
+    """Deployment tools poll, and one refusal is worth one record."""
+    body = draft.body
+    last_id = store.state(body.service).candidates[identity(body.candidate)].refusal_id
+    if body.HasField("trial") or not last_id:
+        return None
+    last = store.entry(last_id)
+    then, now = (
+        (b.request.WhichOneof("kind"), b.basis.evidence_id, b.decision.policy, list(b.decision.reasons))
+        for b in (last.body, body)
+    )
+    return last if then == now else None
