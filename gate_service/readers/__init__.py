@@ -1,0 +1,1 @@
+"""Result files into measurements, one module a format."""

@@ -1,0 +1,15 @@
+"""A Langfuse experiment result, as json.dump(result, file, default=vars) writes it."""
+
+from typing import Any
+
+from gate_service.readers.reading import Reading
+from releasegate.langfuse import measurements
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    return "item_results" in document
+
+
+def read(reading: Reading, document: dict[str, Any]) -> None:
+    for measurement in measurements(document):
+        reading.add(measurement)

@@ -1,0 +1,94 @@
+"""Several files, such as a run's shards, into one request."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from gate_service.documents.text import listing, shorten
+from gate_service.readers.formats import Progress, read_file
+from gate_service.readers.reading import Reading
+from gate_service.validation import check_count
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+
+def read_all(arguments: Iterable[str], forced: str | None, progress: Progress) -> list[Reading]:
+    """Each argument is a file or a glob, with PREFIX= in front if its IDs are to get one."""
+    readings, seen, total = [], set(), 0
+    for prefix, path in _expand(arguments):
+        # A file that two globs match would double its attempts.
+        if (key := (prefix, os.path.realpath(path))) not in seen:
+            seen.add(key)
+            readings.append(reading := read_file(path, forced, progress))
+            check_count(total := total + len(reading.request.measurements), "the files' measurements")
+            if prefix:
+                reading.request.required[:] = [prefix + case_id.strip() for case_id in reading.request.required]
+                for measurement in reading.request.measurements:
+                    measurement.id = prefix + measurement.id.strip()
+    return readings
+
+
+def _expand(arguments: Iterable[str]) -> Iterator[tuple[str, Path]]:
+    for argument in arguments:
+        prefix, pattern = "", argument
+        if "=" in argument and not _matches(argument):
+            prefix, _, pattern = argument.partition("=")
+        paths = _matches(pattern)
+        if not paths:
+            raise InvalidInput(f"{pattern}: {'matches no file' if glob.escape(pattern) != pattern else 'no such file'}")
+        yield from ((prefix, Path(path)) for path in paths)
+
+
+def _matches(pattern: str) -> list[str]:
+    if os.path.exists(pattern):
+        return [pattern]
+    return sorted(path for path in glob.glob(pattern, recursive=True) if not os.path.isdir(path))
+
+
+def variants_of(reading: Reading) -> list[str]:
+    return sorted(set(reading.variants))
+
+
+def run_of(reading: Reading, variant: str | None) -> pb.EvaluateRequest:
+    """The file's request, with one provider and prompt. A passing baseline would hide a failing candidate."""
+    run, choices = reading.request, variants_of(reading)
+    if choices and variant not in choices and (variant or len(choices) > 1):
+        cause = f"has no variant {variant!r}" if variant else "has several providers or prompts, which are never pooled"
+        raise InvalidInput(f"{reading.name}: {cause}; give --variant with one of {listing(map(repr, choices), 50)}")
+    if len(choices) > 1:
+        rows = zip(run.measurements, reading.variants, strict=True)
+        run = pb.EvaluateRequest(sources=run.sources, measurements=[row for row, name in rows if name == variant])
+    if reading.incomplete:
+        run.incomplete = (
+            f"{reading.name}: {listing(dict.fromkeys(shorten(sign, 200) for sign in reading.incomplete), 3)}"
+        )
+    return run
+
+
+def merge(runs: Sequence[pb.EvaluateRequest]) -> pb.EvaluateRequest:
+    """Into the first. Lists are joined, the stricter limit wins, and anything else must agree."""
+    merged = runs[0]
+    for run in runs[1:]:
+        _check_agreement(merged, run)
+        limits = {name: getattr(merged, name) for name in ("max_ms", "max_cost") if merged.HasField(name)}
+        incomplete = "; ".join(filter(None, (merged.incomplete, run.incomplete)))
+        merged.MergeFrom(run)
+        merged.incomplete = shorten(incomplete, 2000)
+        for name, limit in limits.items():
+            setattr(merged, name, min(getattr(merged, name), limit))
+    return merged
+
+
+def _check_agreement(one: pb.EvaluateRequest, other: pb.EvaluateRequest) -> None:
+    def names(run: pb.EvaluateRequest) -> dict[str, str]:
+        return {
+            **{name: getattr(run, name) for name in ("service", "policy", "policy_digest", "request_id")},
+            "candidate.digest": run.candidate.digest,
+            **{f"candidate.components.{name}": version for name, version in run.candidate.components.items()},
+        }
+
+    first = names(one)
+    for name, value in names(other).items():
+        if value and first.get(name) and value != first[name]:
+            raise InvalidInput(f"{name}: is given as both {shorten(first[name])!r} and {shorten(value)!r}")

@@ -1,0 +1,37 @@
+"""The gate's own forms: a request, a list of measurements, or one measurement a line."""
+
+from collections.abc import Iterable
+
+from gate_service.documents.messages import to_message
+from gate_service.documents.parsing import Document
+from gate_service.readers.reading import Reading
+from gate_service.validation import check_count, check_ids, check_limits, check_measurements
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+
+def read(reading: Reading, document: Document) -> None:
+    if isinstance(document.value, dict) and "id" in document.value:
+        read_lines(reading, [document])
+        return
+    if isinstance(document.value, list):
+        document = document.under("measurements")
+    if not isinstance(document.value, dict):
+        raise InvalidInput(
+            f"{reading.name}: is not a request, a list of measurements, or a result file that the gate knows"
+        )
+    for key in ("required", "measurements"):
+        if isinstance(entries := document.value.get(key), list):
+            check_count(len(entries), f"{reading.name}: {key}")
+    reading.request = request = to_message(pb.EvaluateRequest, document)
+    with reading.at():
+        check_ids(request.required, "required")
+        check_measurements(request.measurements)
+        check_limits(request)
+
+
+def read_lines(reading: Reading, lines: Iterable[Document]) -> None:
+    for line in lines:
+        measurement = to_message(pb.Measurement, line)
+        with reading.at(line.name.removeprefix(reading.name)):
+            reading.add(measurement)

@@ -1,0 +1,75 @@
+"""What every reader fills in."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from gate_service.documents.text import shorten
+from gate_service.validation import check_count, check_measurement
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+from releasegate.metadata import apply_metadata
+
+RETRIED = "an earlier attempt, which was retried"
+_MAX_NOTE = 200
+
+
+@dataclass
+class Reading:
+    name: str
+    request: pb.EvaluateRequest = field(default_factory=pb.EvaluateRequest)
+    # The signs that the run was cut short.
+    incomplete: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Each measurement's provider and prompt, if the format has such a thing.
+    variants: list[str] = field(default_factory=list)
+
+    def add(self, measurement: pb.Measurement) -> None:
+        check_measurement(measurement)
+        check_count(len(self.request.measurements) + 1, "measurements")
+        self.request.measurements.append(measurement)
+
+    def add_retried(self, case_id: str, count: int = 1, problem: str = "", ms: float | None = None) -> None:
+        """Failed attempts that the tool ran again, and mentions only in passing."""
+        check_count(len(self.request.measurements) + count, "measurements")
+        for _ in range(count):
+            self.add(
+                pb.Measurement(id=case_id, passed=None if problem else False, problem=problem, ms=ms, note=RETRIED)
+            )
+
+    @contextmanager
+    def at(self, place: str = "") -> Iterator[None]:
+        """Names the place of whatever is wrong with a tool's file."""
+        try:
+            yield
+        except (InvalidInput, ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+            raise self.fault(place, error) from None
+
+    def fault(self, place: str, error: Exception) -> InvalidInput:
+        if isinstance(error, InvalidInput) and str(error).startswith(self.name):
+            return error
+        cause = str(error)
+        if isinstance(error, KeyError):
+            cause = f"lacks {error}"
+        elif isinstance(error, TypeError | AttributeError):
+            cause = f"a value has the wrong type ({error})"
+        return InvalidInput(f"{self.name}{place}: {shorten(cause, 300)}")
+
+    def rows(self, holder: Mapping[str, Any], key: str, path: str = "") -> Iterator[tuple[str, Any]]:
+        """Each row of a list with its place, to pass to at()."""
+        rows = holder.get(key) or []
+        if not isinstance(rows, list):
+            raise InvalidInput(f"{self.name}: {path}{key}: expected a list")
+        check_count(len(rows), f"{self.name}: {path}{key}")
+        return ((f": {path}{key}[{index}]", row) for index, row in enumerate(rows))
+
+
+def describe(measurement: pb.Measurement, *sources: object) -> None:
+    """Applies whichever of these hold metadata."""
+    apply_metadata(measurement, (pair for source in sources if isinstance(source, dict) for pair in source.items()))
+
+
+def as_note(text: object) -> str:
+    first_line = str(text or "").strip().partition("\n")[0]
+    return shorten(first_line, _MAX_NOTE).encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""Answers as text, Markdown, JUnit, CSV and HTML."""

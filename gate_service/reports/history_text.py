@@ -1,0 +1,159 @@
+"""Trials, releases and records for a terminal."""
+
+from collections.abc import Sequence
+
+import yaml
+
+from gate_service.documents.messages import to_plain
+from gate_service.documents.text import listing, number, shorten
+from gate_service.reports import wording
+from gate_service.reports.text import Lines, fields, findings, remedies, section, table
+from gate_service.usecases.replay import Rerun
+from releasegate import v1 as pb
+
+
+def trial(shown: pb.Trial) -> Lines:
+    terms, tally = shown.terms, shown.tally
+    yield f"Trial {shown.id}: {shown.ending or shown.state}"
+    yield from fields(
+        ("Candidate", f"{wording.candidate(shown.candidate)} of {shown.service}"),
+        ("Started", f"{wording.when(shown.start_time)} from {shown.decision_id}, for {number(terms.max_hours)} hours"),
+        ("Population", terms.population),
+        ("Approval boundary", terms.approval_boundary),
+        ("Verdicts", f"{tally.verdicts:,} of the {terms.min_observations:,} needed"),
+        ("Failures", f"{tally.failures:,}, at most {terms.max_failure_rate:.1%}"),
+        ("False refusals", f"{tally.false_refusals:,}, at most {terms.max_false_refusal_rate:.1%}"),
+        ("Critical", f"{tally.critical:,}"),
+    )
+    yield from findings("Stopped by" if shown.state == "stopped" else "Waiting for", shown.reasons)
+    if shown.ending != "rolled back":
+        yield from remedies(shown.reasons)
+    if shown.state == "ready" and not shown.ending:
+        yield from ("", f"Next: gate trial promote {shown.id}")
+
+
+def rollback(done: pb.RollbackResponse) -> Lines:
+    yield from fields(
+        ("Rolled back", f"{wording.candidate(done.from_candidate)} of {done.service}"),
+        ("Go back to", wording.candidate(done.to_candidate)),
+        ("Reason", done.reason),
+        ("Retained", listing(done.cases)),
+        ("Recorded as", done.id),
+    )
+    yield from ("", done.notice)
+    yield from section("Writes that still stand", _effects(done.effects))
+
+
+def status(state: pb.GetStatusResponse) -> Lines:
+    release, running = state.release, state.trial
+    mark = "  OVERRIDE: shipped despite a hold" if state.overridden else ""
+    yield from fields(
+        ("Service", state.service),
+        ("Current release", wording.candidate(state.current) + mark),
+        ("Rollback target", wording.candidate(state.rollback_target)),
+        ("Trial", f"{running.id}, {running.state}: {wording.candidate(running.candidate)}" if running.id else "none"),
+    )
+    if running.id:
+        yield from findings("Why the trial is " + running.state, running.reasons)
+    if release.id:
+        yield from section("Why the current release was let through", list(fields(*grounds(release))))
+    yield from section("Writes that need a person", _effects(state.open_effects))
+    yield from section("Retained cases", [f"{case.case_id} ({case.cause})" for case in state.retained_cases])
+    yield from section("Timeline", list(events(state.timeline, service=False)) if state.timeline else ["No records."])
+
+
+def grounds(release: pb.Release) -> list[tuple[str, str]]:
+    verb = {"trial": "Promoted by", "override": "Overridden by", "adoption": "Adopted by"}[release.route]
+    return [
+        ("Decision", release.decision_id and f"{release.decision_id} under {wording.policy(release.policy)}"),
+        ("Evidence", listing(source.name for source in release.sources)),
+        ("Waivers", listing(f"{w.code} {w.case} {wording.waiver(w)}" for w in release.waivers)),
+        ("Set aside", listing(release.overridden_codes)),
+        ("Trial started by", wording.act(release.started) if release.HasField("started") else ""),
+        (verb, wording.act(release.promoted)),
+    ]
+
+
+def _effects(effects: Sequence[pb.TrackedEffect]) -> list[str]:
+    lines = [f"{e.id} in {e.case_id}{': ambiguous, needs `gate history reconcile`' if e.open else ''}" for e in effects]
+    return lines[:50] + ([f"... and {len(lines) - 50:,} more; --format json has all"] if len(lines) > 50 else [])
+
+
+def plan(planned: pb.GetPlanResponse) -> Lines:
+    yield from fields(
+        ("Service", planned.service), ("Policy", planned.policy.name), ("Policy digest", planned.policy.digest)
+    )
+    yield from section("Required cases", planned.required or ["None: the request must list them."])
+    yield from section("Must pass again", planned.passed_before)
+    limits = to_plain(planned.limits, defaults=False)
+    yield from section(
+        "Terms", yaml.safe_dump(limits, sort_keys=False, allow_unicode=True).splitlines() if limits else []
+    )
+    yield from section("Active corrections", [f"{c.id}  {_change(c)}" for c in planned.corrections])
+
+
+def correction(recorded: pb.Correction) -> Lines:
+    yield f"Correction {recorded.id}: {recorded.state}" + (
+        f" ({listing(recorded.defects)})" if recorded.defects else ""
+    )
+    yield from fields(("Change", _change(recorded)), ("Supersedes", recorded.supersedes))
+
+
+def _change(recorded: pb.Correction) -> str:
+    return f"{recorded.field} of {recorded.case_id}: {recorded.original!r} to {recorded.corrected!r}"
+
+
+def event(happened: pb.Event) -> Lines:
+    yield f"Recorded {happened.id}: {happened.text}"
+
+
+def events(records: Sequence[pb.Event], *, service: bool = True) -> Lines:
+    header = ["Seq", "Time", "ID", "Caller", "Service", "Digest", "What"]
+    rows = [
+        [
+            str(e.receipt.seq),
+            wording.when(e.time),
+            e.id,
+            shorten(e.caller, 40),
+            e.service,
+            shorten(e.candidate.digest, 22),
+            e.text,
+        ]
+        for e in records
+    ]
+    for row in () if service else (header, *rows):
+        del row[4]
+    return table(header, rows)
+
+
+def policies(listed: pb.ListPoliciesResponse) -> Lines:
+    rows = [
+        (p.policy.name, p.policy.digest[:19] or "none", listing(p.services), p.description) for p in listed.policies
+    ]
+    yield from table(("Policy", "In force", "Services", "Description"), rows)
+    yield from section("Refused edits", [f"{p.policy.name}: {p.error}" for p in listed.policies if p.error])
+
+
+def verification(result: pb.VerifyLedgerResponse) -> Lines:
+    if not result.verified:
+        yield f"NOT VERIFIED: {result.fault}"
+        return
+    head, covered = result.head.seq, result.covered_seq
+    yield f"Verified {head:,} records" + (f", {result.redacted:,} of them redacted." if result.redacted else ".")
+    yield f"Head: {wording.receipt(result.head)}"
+    if covered < head:
+        yield f"No checkpoint or receipt covers records {covered + 1} to {head}: a cut or rewrite there would not show."
+    elif head:
+        yield "A checkpoint or receipt covers every record."
+
+
+def rerun(again: Rerun, verdict: str) -> Lines:
+    yield "  ".join(filter(None, (f"{again.id}: {verdict}", again.service, shorten(again.digest, 22))))
+    change = f"{again.before} -> {again.after}" if again.after not in (again.before, "redacted") else ""
+    differences = (
+        ("Decision", change),
+        ("Gained", listing(again.gained)),
+        ("Lost", listing(again.lost)),
+        ("Changed", listing(again.changed)),
+    )
+    yield from (f"  {line}" for line in fields(*differences))

@@ -1,0 +1,47 @@
+"""A decision for a job summary or a comment on a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from gate_service.documents.text import printable, shorten
+from gate_service.reports import wording
+from releasegate import v1 as pb
+
+
+def render(decision: pb.EvaluateResponse) -> str:
+    paragraphs = [
+        f"## Release gate: {decision.decision}",
+        _text(wording.subject(decision)),
+        f"{wording.counts(decision.summary)} {wording.statistics(decision.summary)}",
+        *(f"**{_text(notice)}**" for notice in wording.notices(decision)),
+        *_findings("Reasons", decision.reasons),
+        "\n".join(f"- `{code}`: {_text(remedy)}" for code, remedy in wording.remedies(decision.reasons).items()),
+        *_findings("Warnings", decision.warnings),
+        "### Checks",
+        "\n".join(f"- {state.capitalize()}: {names}" for state, names in wording.checks_by_state(decision).items()),
+        f"Policy {_code(wording.policy(decision.policy))}, recorded as {_code(decision.id)}, "
+        f"receipt {_code(wording.receipt(decision.receipt))}",
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _findings(title: str, reasons: Sequence[pb.Reason]) -> Iterator[str]:
+    if not reasons:
+        return
+    shown, more = wording.first_of_each_code(reasons)
+    rows = [
+        f"| `{r.code}` | {_text(shorten(r.case_id, 200))} | {_text(shorten(wording.finding(r), 400))} |" for r in shown
+    ]
+    yield f"### {title}"
+    yield "\n".join(["| Code | Case | Finding |", "| --- | --- | --- |", *rows])
+    yield "; ".join(more)
+
+
+def _text(text: str) -> str:
+    """Shown as typed. The zero-width spaces keep a forge from making a mention, a reference, an emoji or a link."""
+    escaped = re.sub(r"[\\`*_{}\[\]<>()#+!|~&$=]|^[-/]|(?<=^\d)\.", r"\\\g<0>", printable(text))
+    return re.sub(r"(?i)@|#|:(?=//|[\w+-]+:(?!:))|(?<=www)(?=\.)", r"\g<0>&#8203;", escaped)
+
+
+def _code(text: str) -> str:
+    return f"`{printable(text).replace('`', chr(39))}`"

@@ -1,0 +1,55 @@
+"""The geometry of a latency plot. The template draws it as SVG."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from releasegate import v1 as pb
+
+WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 880, 220, 64, 12, 190
+MAX_BARS = 120
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    ms: float
+    limit: float | None
+    x: float
+    width: float
+    y: float
+    limit_y: float
+
+
+@dataclass(frozen=True)
+class Plot:
+    bars: list[Bar]
+    # Each gridline's height and value.
+    ticks: list[tuple[float, float]]
+
+
+def latency_plot(points: Sequence[tuple[str, pb.CaseResult]]) -> Plot | None:
+    timed = [(label, case) for label, case in points if case.HasField("ms")][:MAX_BARS]
+    if not timed:
+        return None
+    highest = max(0.001, *(max(case.ms, case.max_ms) for _, case in timed))
+    magnitude: float = 10 ** math.floor(math.log10(highest / 4))
+    step = next(magnitude * factor for factor in (1, 2, 2.5, 5, 10, 20) if magnitude * factor * 4 > highest)
+
+    def height(ms: float) -> float:
+        return round(BOTTOM - (BOTTOM - TOP) * ms / (4 * step), 1)
+
+    slot = (WIDTH - LEFT) / len(timed)
+    bars = [
+        Bar(
+            label,
+            case.ms,
+            case.max_ms if case.HasField("max_ms") else None,
+            LEFT + n * slot,
+            slot,
+            height(case.ms),
+            height(case.max_ms),
+        )
+        for n, (label, case) in enumerate(timed)
+    ]
+    return Plot(bars, [(height(step * n), step * n) for n in range(5)])

@@ -1,0 +1,87 @@
+"""One row a release, for a terminal or a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from gate_service.documents.text import printable, shorten
+from gate_service.reports import wording
+from gate_service.reports.text import Lines, table
+from releasegate import v1 as pb
+
+_COLUMNS = (
+    *(
+        "service",
+        "digest",
+        "name",
+        "route",
+        "release_id",
+        "decision_id",
+        "policy",
+        "policy_digest",
+        "evidence",
+        "waivers",
+    ),
+    *("override", "started_by", "started_at", "promoted_by", "promoted_at"),
+    *("rolled_back_by", "rolled_back_at", "rollback_reason"),
+)
+
+
+def as_table(releases: Sequence[pb.Release]) -> Lines:
+    rows = [
+        (
+            wording.when((r.promoted if r.HasField("promoted") else r.started).time),
+            r.service,
+            shorten(r.candidate.digest, 22),
+            r.started.caller or "-",
+            r.promoted.caller or "-",
+            wording.policy(r.policy),
+            r.decision_id or "adopted",
+            ", ".join(waiver.code for waiver in r.waivers) or "-",
+            f"OVERRIDE of {', '.join(r.overridden_codes)}" if r.route == "override" else "-",
+            wording.act(r.rolled_back) if r.HasField("rolled_back") else "-",
+        )
+        for r in releases
+    ]
+    header = (
+        "Time",
+        "Service",
+        "Digest",
+        "Started by",
+        "Promoted by",
+        "Policy",
+        "Evidence",
+        "Waivers",
+        "Override",
+        "Rollback",
+    )
+    return table(header, rows)
+
+
+def as_csv(releases: Sequence[pb.Release]) -> str:
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow(_COLUMNS)
+    writer.writerows([_inert(cell) for cell in _row(release)] for release in releases)
+    return out.getvalue()
+
+
+def _row(release: pb.Release) -> list[str]:
+    acts = (release.started, release.promoted, release.rolled_back)
+    return [
+        *(release.service, release.candidate.digest, release.candidate.name, release.route, release.id),
+        *(release.decision_id, release.policy.name, release.policy.digest),
+        "; ".join(f"{source.name} sha256:{source.sha256}" for source in release.sources),
+        "; ".join(f"{waiver.code} {waiver.case} {wording.waiver(waiver)}" for waiver in release.waivers),
+        f"{', '.join(release.overridden_codes)}: {release.promoted.reason}" if release.route == "override" else "",
+        *(cell for act in acts for cell in (act.caller, act.time.ToJsonString() if act.record_id else "")),
+        release.rolled_back.reason,
+    ]
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, and rounds one that looks like a number."""
+    cell = printable(cell)
+    start = cell.lstrip()[:1]
+    numeric = cell.replace(".", "").replace("e", "").isdigit()
+    return f"'{cell}" if numeric or (start and start in "=+-@\uff1d\uff0b\uff0d\uff20") else cell

@@ -1,0 +1,103 @@
+"""Decisions and selections for a terminal or a CI log. Each function gives lines, which the printer makes safe."""
+
+from collections.abc import Iterator, Sequence
+
+from gate_service.documents.text import listing, number, printable, shorten
+from gate_service.reports import wording
+from releasegate import v1 as pb
+
+Lines = Iterator[str]
+
+
+def decision(answer: pb.EvaluateResponse) -> Lines:
+    yield f"Decision: {answer.decision}"
+    if subject := wording.subject(answer):
+        yield f"For {subject}"
+    yield from filter(None, (wording.counts(answer.summary), wording.statistics(answer.summary)))
+    yield from wording.notices(answer)
+    yield from findings("Reasons", answer.reasons)
+    yield from remedies(answer.reasons)
+    yield from findings("Warnings", answer.warnings)
+    yield ""
+    yield from fields(
+        *((f"Checks {state}", names) for state, names in wording.checks_by_state(answer).items()), *_provenance(answer)
+    )
+
+
+def findings(title: str, reasons: Sequence[pb.Reason]) -> Lines:
+    shown, more = wording.first_of_each_code(reasons)
+    width = max((len(reason.code) for reason in shown), default=0)
+    lines = [
+        f"{r.code:{width}}  {f'{shorten(r.case_id, 300)}: ' if r.case_id else ''}{wording.finding(r)}" for r in shown
+    ]
+    yield from section(title, [*lines, *(f"... {line}" for line in more)])
+
+
+def remedies(reasons: Sequence[pb.Reason]) -> Lines:
+    yield from section("To clear them", list(fields(*wording.remedies(reasons).items())))
+
+
+def selection(answer: pb.SelectResponse) -> Lines:
+    yield (
+        f"Decision: {answer.decision} {answer.selected}"
+        if answer.selected
+        else "Decision: review, since none is eligible"
+    )
+    yield ""
+    yield from _comparison(answer)
+    for group in answer.groups:
+        title = f"Group {group.group}" if group.group else "Cases in no group"
+        yield from section(f"{title}: {group.selected or 'review'}", list(_comparison(group)))
+    if answer.HasField("routing"):
+        routing = answer.routing
+        mistakes = {
+            "False escalations": routing.false_escalations,
+            "Wrongly kept on the simpler path": routing.wrongly_kept,
+            "Not routed": routing.unrouted,
+        }
+        counted = [(name, f"{len(ids)}  {listing(ids)}".strip()) for name, ids in mistakes.items()]
+        yield from section(f"The router, on {routing.routed} cases", list(fields(*counted)))
+    yield ""
+    yield from fields(*_provenance(answer))
+
+
+def _comparison(choice: pb.SelectResponse | pb.GroupChoice) -> Lines:
+    rows = [
+        (
+            standing.name,
+            str(standing.rank),
+            f"{summary.passed}/{summary.required}",
+            wording.interval(summary),
+            f"{summary.worst_ms:,.6g}" if summary.HasField("worst_ms") else "unknown",
+            number(summary.total_cost) if summary.HasField("total_cost") else "unknown",
+            wording.loss(standing, choice),
+        )
+        for standing in choice.candidates
+        for summary in [standing.summary]
+    ]
+    return table(("Controller", "Rank", "Passes", "95% interval", "Worst ms", "Cost", "Result"), rows)
+
+
+def _provenance(answer: pb.EvaluateResponse | pb.SelectResponse) -> list[tuple[str, str]]:
+    return [
+        ("Policy", f"{wording.policy(answer.policy)}, on {answer.engine.name} {answer.engine.version}"),
+        ("Recorded as", answer.id),
+        ("Receipt", wording.receipt(answer.receipt)),
+    ]
+
+
+def section(title: str, lines: Sequence[str]) -> Lines:
+    if lines:
+        yield from ("", title, *(f"  {line}" for line in lines))
+
+
+def fields(*pairs: tuple[str, str]) -> Lines:
+    """A field without a value is left out."""
+    width = max((len(name) for name, value in pairs if value), default=0) + 1
+    return (f"{name + ':':{width}} {value}" for name, value in pairs if value)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Lines:
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

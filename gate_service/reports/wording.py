@@ -1,0 +1,120 @@
+"""The phrases that every format shares."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from gate_service.documents.text import listing, number, shorten
+from releasegate import v1 as pb
+
+SHOWN_PER_CODE = 10
+
+CHECK_STATES = {
+    pb.CHECK_STATE_HELD: "held",
+    pb.CHECK_STATE_PASSED: "passed",
+    pb.CHECK_STATE_NOT_DECLARED: "not declared",
+}
+
+
+def first_of_each_code(reasons: Sequence[pb.Reason], most: int = SHOWN_PER_CODE) -> tuple[list[pb.Reason], list[str]]:
+    """The reasons to show, in order, and a line for each code that has more."""
+    counts: Counter[str] = Counter()
+    shown = []
+    for reason in reasons:
+        counts[reason.code] += 1
+        if counts[reason.code] <= most:
+            shown.append(reason)
+    return shown, [f"and {count - most:,} more {code}" for code, count in counts.items() if count > most]
+
+
+def remedies(reasons: Sequence[pb.Reason]) -> dict[str, str]:
+    return {reason.code: reason.remedy for reason in reasons if reason.remedy}
+
+
+def finding(reason: pb.Reason) -> str:
+    waived = f" ({waiver(reason.waiver)})" if reason.HasField("waiver") else ""
+    return reason.message + waived
+
+
+def waiver(granted: pb.Waiver) -> str:
+    return f"waived by {granted.owner} until {when(granted.until)}: {granted.reason}"
+
+
+def checks_by_state(decision: pb.EvaluateResponse) -> dict[str, str]:
+    named = {
+        words: [check.name for check in decision.checks if check.state == state]
+        for state, words in CHECK_STATES.items()
+    }
+    return {words: ", ".join(names) for words, names in named.items() if names}
+
+
+def counts(summary: pb.Summary) -> str:
+    others = {"failed": summary.failed, "missing": summary.missing, "without a result": summary.no_result}
+    gaps = "".join(f", {count:,} {words}" for words, count in others.items() if count)
+    unlisted = f" Not required: {summary.unlisted:,}." if summary.unlisted else ""
+    passing = f"{summary.passed:,} of {summary.required:,} required cases pass{gaps}."
+    return f"{passing} Critical: {summary.critical:,}.{unlisted}"
+
+
+def interval(summary: pb.Summary) -> str:
+    return f"{summary.pass_rate_low:.1%} to {summary.pass_rate_high:.1%}" if summary.required else "none"
+
+
+def statistics(summary: pb.Summary) -> str:
+    parts = [f"Pass rate {summary.pass_rate:.1%} (95% interval {interval(summary)})"] if summary.required else []
+    if summary.pass_k:
+        parts.append(f"pass^{summary.pass_k[-1].k} {summary.pass_k[-1].value:.1%}")
+    if summary.HasField("worst_ms"):
+        parts.append(f"slowest {summary.worst_ms:,.6g} ms, p95 {summary.p95_ms:,.6g} ms")
+    if summary.HasField("total_cost"):
+        parts.append(f"cost {number(summary.total_cost)}")
+    return "; ".join(parts) + "." if parts else ""
+
+
+def candidate(who: pb.Candidate) -> str:
+    return f"{who.name} ({who.digest})" if who.name and who.digest else who.name or who.digest or "none"
+
+
+def subject(decision: pb.EvaluateResponse) -> str:
+    named = candidate(decision.candidate) if decision.candidate.name or decision.candidate.digest else ""
+    return ", ".join(filter(None, (decision.service, named, "a preview" if decision.preview else "")))
+
+
+def notices(decision: pb.EvaluateResponse) -> list[str]:
+    marks = decision.marks
+    lines = [
+        marks.overridden_by
+        and f"OVERRIDDEN: a manager shipped this candidate despite the hold ({marks.overridden_by}).",
+        marks.voided_by and f"VOIDED: a manager declared this record mismeasured ({marks.voided_by}).",
+        marks.redacted_by and f"The measurements were redacted ({marks.redacted_by}).",
+        decision.changed_components and f"Changed since the current release: {listing(decision.changed_components)}.",
+    ]
+    return [line for line in lines if isinstance(line, str) and line]
+
+
+def policy(ref: pb.PolicyRef) -> str:
+    return f"{ref.name} ({ref.digest[:19]})" if ref.digest else ref.name or "none"
+
+
+def receipt(place: pb.Receipt) -> str:
+    """As `gate audit verify --receipt` takes it."""
+    return f"{place.seq}:{place.hash}"
+
+
+def when(time: Timestamp) -> str:
+    return time.ToDatetime().strftime("%Y-%m-%d %H:%M:%SZ")
+
+
+def act(done: pb.Act) -> str:
+    return f"{done.caller} at {when(done.time)}" + (f": {shorten(done.reason, 300)}" if done.reason else "")
+
+
+def loss(standing: pb.Standing, choice: pb.SelectResponse | pb.GroupChoice) -> str:
+    if standing.lost_on == "eligibility":
+        return listing((f"{reason.code} {shorten(reason.case_id, 40)}".strip() for reason in standing.reasons), 3)
+    return {
+        "rank": f"{choice.selected} has a lower rank",
+        "cost": f"{choice.selected} costs less" if standing.summary.HasField("total_cost") else "its cost is unknown",
+        "name": f"ties with {choice.selected}, whose name is earlier",
+    }.get(standing.lost_on, "selected")
