@@ -1,0 +1,3 @@
+from gate_service.cli.main import main
+
+main()

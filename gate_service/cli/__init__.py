@@ -1,0 +1,1 @@
+"""The gate command. It parses, calls and prints, and decides nothing."""

@@ -1,0 +1,50 @@
+"""gate attest and gate verify."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import click
+
+from gate_service.cli import options
+from gate_service.cli.printing import show_plain
+from gate_service.cli.session import Session, in_session
+from gate_service.documents.parsing import parse_json
+from gate_service.documents.text import read_text
+from gate_service.proof.attestation import verify_attestation
+from gate_service.proof.keys import read_public_keys
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+
+
+def age(value: str) -> timedelta:
+    if not (found := re.fullmatch(r"(\d{1,8})([smhd])", value)):
+        raise ValueError("expected a number and a unit, such as 90m, 24h or 7d")
+    return timedelta(**{_UNITS[found[2]]: int(found[1])})
+
+
+@click.command()
+@click.argument("decision_id")
+@options.output_format()
+@in_session(options.SIGNING_KEY)
+def attest(session: Session, decision_id: str, form: str) -> None:
+    """Print a signed statement that binds a decision to its digest.
+
+    It is a DSSE envelope with an in-toto statement, so it is JSON in either format.
+    """
+    click.echo(session.attest(decision_id=decision_id).envelope)
+
+
+@click.command()
+@click.argument("file", type=options.PATH)
+@click.option("--key", "keys", required=True, multiple=True, type=options.PATH, help="From `gate audit key`.")
+@click.option("--digest", required=True, type=options.name, help="What is about to be deployed.")
+@click.option("--service", type=options.name, help="The service that the decision must be for.")
+@click.option("--max-age", type=age, default="72h", show_default=True, help="The oldest that the decision may be.")
+@options.output_format()
+def verify(file: Path, keys: tuple[Path, ...], digest: str, service: str | None, max_age: timedelta, form: str) -> None:
+    """Check an attestation offline: key, digest, outcome and age."""
+    envelope = parse_json(read_text(file), str(file))
+    stated = verify_attestation(envelope, read_public_keys(keys), digest, service or "", max_age, datetime.now(UTC))
+    line = f"Verified: {digest} of {stated['service']} is {stated['decision']} ({stated['id']}, {stated['time']})."
+    show_plain(form, stated, [line])

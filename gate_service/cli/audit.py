@@ -1,0 +1,156 @@
+"""gate audit: finding and reading records."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+import click
+
+from gate_service.cli import options, proving
+from gate_service.cli.check import render
+from gate_service.cli.history import MANAGED
+from gate_service.cli.printing import show, show_lines, show_plain, warn
+from gate_service.cli.session import Session, in_session
+from gate_service.documents.messages import to_plain
+from gate_service.documents.text import listing
+from gate_service.ledger.entry import KINDS, Entry
+from gate_service.proof.export import export_line, opa_log_line, readable
+from gate_service.reports import history_text, text, wording
+from gate_service.reports import releases as release_rows
+from gate_service.usecases.replay import Replayer, Rerun
+from releasegate import v1 as pb
+
+
+@click.group(commands=[proving.verify, proving.checkpoint, proving.key, proving.import_, proving.rebuild])
+def audit() -> None:
+    """Find, prove and replay records."""
+
+
+@audit.command("list")
+@click.option("--service")
+@click.option("--digest")
+@click.option("--outcome", type=click.Choice(["eligible", "hold", "selected", "review"], case_sensitive=False))
+@click.option("--code", help="A reason's or a warning's code.")
+@click.option("--case", "case_id", metavar="ID", help="Records that require, measure or name this case.")
+@click.option("--caller")
+@click.option("--kind", type=click.Choice(KINDS), metavar="KIND", help=listing(KINDS, 99))
+@options.PERIOD
+@click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="The most records; 0 for all.")
+@options.output_format()
+@in_session()
+def list_records(session: Session, outcome: str | None, limit: int, form: str, **filters: Any) -> None:
+    """List records, newest first."""
+    filters |= {
+        "outcome": outcome and f"OUTCOME_{outcome.upper()}",
+        "page_size": min(limit + 1 if limit else 1000, 1000),
+    }
+    found = list(islice(_paged(session.list_records, "records", filters), limit + 1 if limit else None))
+    if limit and len(found) > limit:
+        warn(f"these are the latest {limit} records; --limit 0 lists all")
+    show(form, pb.ListRecordsResponse(records=found[: limit or None]), lambda page: history_text.events(page.records))
+
+
+@audit.command("show")
+@click.argument("record_id")
+@options.output_format("markdown", "junit", "html")
+@in_session()
+def show_record(session: Session, record_id: str, form: str) -> None:
+    """Show one record, by its ID or its sequence number."""
+    found = session.get_record(id=record_id)
+    event, entry = found.event, Entry(found.record)
+    if form == "json":
+        show_plain(form, {"id": event.id, **readable(found.record), "marks": to_plain(event.marks, defaults=False)}, ())
+    elif form != "text":
+        details = session.get_decision(id=event.id, include_cases=form == "html")
+        click.echo(render(form, details.decision, lambda: details), nl=False)
+    else:
+        show_lines([*history_text.events([event]), ""])
+        if entry.kind == "selection":
+            show_lines(text.selection(entry.stamped(entry.body.selection)))
+        elif entry.kind in ("decision", "refusal"):
+            decision = entry.stamped(entry.body.decision)
+            decision.marks.CopyFrom(event.marks)
+            show_lines(text.decision(decision))
+        else:
+            show_lines(
+                [
+                    *json.dumps(readable(found.record)["body"], indent=2).splitlines(),
+                    f"Receipt: {wording.receipt(event.receipt)}",
+                ]
+            )
+
+
+@audit.command()
+@click.option("--service")
+@options.PERIOD
+@click.option("--trials", is_flag=True, help="Also list trials that were never promoted.")
+@options.output_format("table", "csv")
+@in_session()
+def releases(
+    session: Session, service: str | None, since: datetime | None, until: datetime | None, trials: bool, form: str
+) -> None:
+    """List each release: who let it through, on what, and how it ended."""
+    filters = {"service": service, "since": since, "until": until, "include_trials": trials, "page_size": 1000}
+    found = list(_paged(session.list_releases, "releases", filters))
+    if form == "csv":
+        click.echo(release_rows.as_csv(found), nl=False)
+    else:
+        show(form, pb.ListReleasesResponse(releases=found), lambda page: release_rows.as_table(page.releases))
+
+
+@audit.command()
+@options.output_format("opa", default="jsonl")
+@in_session()
+def export(session: Session, form: str) -> None:
+    """Print every record as a JSON line, or every decision in the shape of OPA's decision log."""
+    for line in map(opa_log_line if form == "opa" else export_line, session.all_records(session.progress)):
+        if line:
+            print(line)
+
+
+@audit.command()
+@click.argument("record_id", required=False)
+@options.output_format()
+@in_session(options.ENGINE)
+def replay(session: Session, record_id: str | None, form: str) -> int:
+    """Run one decision, or all, again from the ledger alone."""
+    replayer = Replayer(session, session.local_engine)
+    if record_id:
+        reruns: Any = [replayer.replay(replayer.entry(record_id))]
+    else:
+        reruns = replayer.replay_all(session.all_records(session.progress))
+    counts = Counter(dict.fromkeys(("same", "differs", "redacted"), 0))
+    notable: list[Rerun] = []
+    for rerun in reruns:
+        counts[rerun.result] += 1
+        if record_id or rerun.result != "same":
+            notable.append(rerun)
+    lines = [line for rerun in notable for line in history_text.rerun(rerun, rerun.result)]
+    lines.append(
+        f"Replayed {counts.total():,}: "
+        + ", ".join(f"{count:,} {result}" for result, count in counts.items() if count)
+        + "."
+    )
+    show_plain(form, {**counts, "records": [asdict(rerun) | {"result": rerun.result} for rerun in notable]}, lines)
+    return 1 if counts["differs"] else 0
+
+
+@audit.command()
+@click.argument("record_id")
+@MANAGED
+@in_session()
+def redact(session: Session, form: str, **fields: Any) -> None:
+    """Remove a record's measurements for good. The chain still verifies."""
+    show(form, session.redact(**fields).event, history_text.event)
+
+
+def _paged(method: Callable[..., Any], field: str, filters: dict[str, Any]) -> Iterator[Any]:
+    token = None
+    while token != "":
+        page = method(**filters, page_token=token)
+        yield from getattr(page, field)
+        token = page.next_page_token

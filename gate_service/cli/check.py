@@ -1,0 +1,132 @@
+"""gate check and gate cases."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gate_service.cli import inputs, options
+from gate_service.cli.printing import Progress, safe_line, show_lines, show_plain, warn
+from gate_service.cli.session import Session, in_session
+from gate_service.documents.id_lists import id_line
+from gate_service.documents.messages import to_json, to_plain
+from gate_service.documents.text import listing
+from gate_service.readers.merging import variants_of
+from gate_service.reports import junit, markdown, text
+from gate_service.validation import unique_ids
+from releasegate import is_eligible
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+_FORMS = ("text", "json", "markdown", "junit", "html")
+
+
+def _reports(context: click.Context, parameter: click.Parameter, values: Iterable[str]) -> list[tuple[str, Path]]:
+    reports = [(form, Path(path)) for form, _, path in (value.partition("=") for value in values)]
+    for form, path in reports:
+        if form not in _FORMS or not path.name:
+            raise click.BadParameter(f"expected FORMAT=FILE, with one of {listing(_FORMS)}")
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise click.BadParameter(f"{path} cannot be written")
+    return reports
+
+
+@click.command()
+@inputs.RESULTS
+@inputs.DEMANDS
+@options.CANDIDATE
+@click.option("--preview", is_flag=True, help="Read the service's history, but add nothing to it.")
+@inputs.INCOMPLETE
+@click.option("--policy-digest", type=options.name, help="Refuse unless the policy still has this digest.")
+@options.REQUEST_ID
+@options.output_format(*_FORMS[2:])
+@click.option("--report", "reports", multiple=True, metavar="FORMAT=FILE", callback=_reports, help="Also write this.")
+@in_session(options.POLICY, options.ENGINE, creates_ledger=True)
+def check(
+    session: Session,
+    files: tuple[str, ...],
+    input_format: str | None,
+    variant: str | None,
+    require: tuple[Path, ...],
+    label: str | None,
+    digest: str | None,
+    components: dict[str, str],
+    context: dict[str, str],
+    policy_digest: str | None,
+    form: str,
+    reports: list[tuple[str, Path]],
+    **fields: Any,
+) -> int:
+    """Decide on a request or on result files, and record the decision.
+
+    FILE may be a glob. With PREFIX= in front, the IDs of its cases get that prefix.
+    """
+    found = inputs.readings(files, input_format, session.progress)
+    read = {path.resolve() for path in (*require, *(Path(reading.name) for reading in found))}
+    for _, path in reports:
+        if path.resolve() in read:
+            raise InvalidInput(f"--report: {path} is one of the files being read")
+    policy, folder_digest = session.policy_choice()
+    flags = pb.EvaluateRequest(
+        required=inputs.required_ids(require),
+        candidate=options.candidate(label, digest, components),
+        context=context,
+        policy=policy,
+        policy_digest=policy_digest or folder_digest,
+        **fields,
+    )
+    request = inputs.one_run(found, variant, flags)
+    for name, value in options.ci_context().items():
+        request.context.setdefault(name, value)
+
+    decision = session.evaluate(request)
+
+    details = cache(lambda: session.get_decision(id=decision.id, include_cases=True))
+    if form == "text":
+        show_lines(text.decision(decision), good=is_eligible(decision))
+    else:
+        click.echo(render(form, decision, details), nl=False)
+    for report_form, path in reports:
+        try:
+            path.write_text(render(report_form, decision, details), encoding="utf-8")
+        except OSError as error:
+            raise InvalidInput(f"{path}: {error.strerror}; the decision is recorded as {decision.id}") from None
+    return 0 if is_eligible(decision) else 1
+
+
+def render(form: str, decision: pb.EvaluateResponse, details: Callable[[], pb.GetDecisionResponse]) -> str:
+    if form == "html":
+        from gate_service.reports import html
+
+        return html.render(details())
+    if form == "text":
+        return "".join(f"{safe_line(line)}\n" for line in text.decision(decision))
+    return to_json(decision) + "\n" if form == "json" else {"markdown": markdown, "junit": junit}[form].render(decision)
+
+
+@click.command()
+@inputs.RESULTS
+@options.output_format()
+def cases(files: tuple[str, ...], input_format: str | None, variant: str | None, form: str) -> None:
+    """List the case IDs in result files.
+
+    Use it to write the required list once. A list made from each run could never show a missing case.
+    """
+    with closing(Progress()) as progress:
+        found = inputs.readings(files, input_format, progress)
+    pooled = [reading for reading in found if not variant and len(variants_of(reading)) > 1]
+    for reading in pooled:
+        reading.incomplete.append(f"these are the rows of several variants: {listing(variants_of(reading))}")
+        reading.variants = []
+    run = inputs.one_run(found, variant, pb.EvaluateRequest())
+    if run.incomplete:
+        warn(run.incomplete)
+    if form == "json":
+        listed = {"measurements": [to_plain(measurement, defaults=False) for measurement in run.measurements]}
+        show_plain(form, listed | ({"incomplete": run.incomplete} if run.incomplete else {}), ())
+    else:
+        click.echo("".join(f"{id_line(i)}\n" for i in unique_ids(m.id for m in run.measurements)), nl=False)

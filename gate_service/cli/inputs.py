@@ -1,0 +1,58 @@
+"""The options and steps by which commands read result files."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from gate_service.cli import options
+from gate_service.cli.printing import Progress, warn
+from gate_service.documents.id_lists import parse_ids
+from gate_service.documents.text import read_text
+from gate_service.readers.formats import FORMATS
+from gate_service.readers.merging import merge, read_all, run_of
+from gate_service.readers.reading import Reading
+from gate_service.validation import check_ids
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+INPUT_FORMAT = click.option("--input-format", type=click.Choice(FORMATS), help="Do not recognise it from the content.")
+RESULTS = options.together(
+    click.argument("files", nargs=-1, required=True, metavar="[PREFIX=]FILE..."),
+    INPUT_FORMAT,
+    click.option("--variant", metavar="NAME", help="The provider or prompt to read, in a file with several."),
+)
+INCOMPLETE = click.option("--incomplete", metavar="REASON", help="Say that the run was cut short.")
+REQUIRE = click.option("--require", multiple=True, type=options.PATH, help="A list of required case IDs.")
+DEMANDS = options.together(
+    REQUIRE,
+    click.option("--max-ms", type=options.amount, help="Tighten the latency limit of each case."),
+    click.option("--max-cost", type=options.amount, help="Tighten the limit on total cost."),
+    click.option("--service", type=options.name, help="The service that this is for."),
+    click.option("--context", multiple=True, metavar="KEY=VALUE", callback=options.pairs, help="A fact for auditors."),
+)
+
+
+def readings(files: Iterable[str], input_format: str | None, progress: Progress) -> list[Reading]:
+    found = read_all(files, input_format, progress)
+    for reading in found:
+        for warning in reading.warnings:
+            warn(warning)
+    return found
+
+
+def one_run(found: Sequence[Reading], variant: str | None, flags: pb.EvaluateRequest) -> pb.EvaluateRequest:
+    if variant and not any(reading.variants for reading in found):
+        raise InvalidInput("--variant: these files have no providers or prompts to choose from")
+    return merge([*(run_of(reading, variant) for reading in found), flags])
+
+
+def required_ids(paths: Iterable[Path]) -> list[str]:
+    ids = []
+    for path in paths:
+        listed = parse_ids(read_text(path), str(path))
+        check_ids(listed, str(path))
+        if not listed:
+            warn(f"{path} lists no cases")
+        ids += listed
+    return ids

@@ -1,0 +1,74 @@
+"""The entry point, and the one place where an error becomes an exit code."""
+
+import gc
+import importlib
+import io
+import os
+import sys
+
+import click
+
+from gate_service.documents.text import printable
+from releasegate.errors import GateError
+
+# Each command's module, which is imported only when the command runs.
+_MODULES = {
+    **dict.fromkeys(("check", "cases"), "check"),
+    **{name: name for name in ("select", "policy", "trial", "history", "correction", "audit")},
+    **dict.fromkeys(("plan", "status", "rollback"), "service"),
+    **dict.fromkeys(("attest", "verify"), "attestation"),
+    **dict.fromkeys(("serve", "token"), "serve"),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"gate_service.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="gate-service")
+def gate() -> None:
+    """Decide whether a candidate may go to a limited trial, and record the answer.
+
+    Exit codes: 0 eligible or done, 1 hold, review or a failed verification, 2 bad input, policy or usage,
+    3 the gate could not decide.
+    """
+
+
+def main() -> None:
+    # A large run makes a million small objects that live to the end, which the collector would walk again and again.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        # Our own globs work the same everywhere, so Click must not expand them on Windows.
+        code = gate.main(prog_name="gate", standalone_mode=False, windows_expand_args=False)
+    except click.ClickException as error:
+        error.show()
+        code = 2
+    except GateError as error:
+        code = _fail(str(error), error.exit_code)
+    except click.Abort:
+        code = _fail("interrupted", 3)
+    except UnicodeError:
+        code = _fail("an argument or a file's name is not UTF-8", 2)
+    except Exception as error:
+        # Python's own exit code for a crash is 1, which would read as a hold.
+        if os.environ.get("GATE_DEBUG"):
+            raise
+        code = _fail(f"failed with {type(error).__name__}: {error} (GATE_DEBUG=1 shows where)", 3)
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _fail(message: str, code: int) -> int:
+    click.echo(f"gate: {printable(message)}", err=True)
+    return code

@@ -1,0 +1,73 @@
+"""Everything that a command shows goes through here, so users' text never steers the terminal."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import click
+from google.protobuf.message import Message
+
+from gate_service.documents.messages import to_json
+from gate_service.documents.text import printable
+
+M = TypeVar("M", bound=Message)
+
+_QUIET_SECONDS = 0.3
+
+
+def show(form: str, message: M, as_text: Callable[[M], Iterable[str]]) -> None:
+    if form == "json":
+        click.echo(to_json(message))
+    else:
+        show_lines(as_text(message))
+
+
+def show_plain(form: str, value: object, lines: Iterable[str]) -> None:
+    if form == "json":
+        click.echo(json.dumps(value, indent=2))
+    else:
+        show_lines(lines)
+
+
+def show_lines(lines: Iterable[str], *, good: bool | None = None) -> None:
+    """With `good`, the first line is a verdict, and has its colour on a terminal."""
+    Progress.erase()
+    for number, line in enumerate(map(safe_line, lines)):
+        verdict = number == 0 and good is not None
+        click.echo(click.style(line, fg="green" if good else "red", bold=True) if verdict else line)
+
+
+def safe_line(line: str) -> str:
+    """GitHub's runner obeys a line that starts with two colons, even after spaces."""
+    line = printable(line)
+    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
+
+
+def warn(message: str) -> None:
+    Progress.erase()
+    click.echo(f"gate: warning: {printable(message)}", err=True)
+
+
+class Progress:
+    """A percentage on standard error, if that is a terminal and the job takes a while."""
+
+    _showing = False
+
+    def __init__(self) -> None:
+        self._next = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+
+    def __call__(self, done: int, total: int) -> None:
+        if total and time.monotonic() >= self._next:
+            self._next, Progress._showing = time.monotonic() + 0.1, True
+            click.echo(f"\rReading: {min(done / total, 1):4.0%}", err=True, nl=False)
+
+    @classmethod
+    def erase(cls) -> None:
+        if cls._showing:
+            cls._showing = False
+            click.echo("\r" + " " * 14 + "\r", err=True, nl=False)
+
+    def close(self) -> None:
+        self.erase()

@@ -1,0 +1,141 @@
+"""Where a command's calls go: to a server, or to the same use cases in this process."""
+
+import functools
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TextIO
+
+from google.protobuf.message import Message
+
+from gate_service.access.callers import Caller
+from gate_service.cli import options
+from gate_service.cli.printing import Progress
+from gate_service.documents.text import read_bytes
+from gate_service.engines.engine import Engine, open_engine
+from gate_service.ledger.ledger import Ledger
+from gate_service.logs import Log, json_log
+from gate_service.policy.catalog import Catalog
+from gate_service.policy.folders import read_folder
+from gate_service.policy.policy import POLICY_FILE, digest_of
+from gate_service.usecases.activation import load_catalog
+from gate_service.usecases.gate import Gate
+from gate_service.usecases.operations import InProcess
+from gate_service.usecases.policies import load_policy
+from releasegate import GateApi
+from releasegate.errors import InvalidInput
+from releasegate.wire import local_user
+
+DEFAULT_LEDGER = ".gate/ledger.db"
+
+
+@dataclass
+class Session(GateApi):
+    """Each part opens at first use, so bad input leaves no ledger behind and an audit starts no engine."""
+
+    server: str | None = None
+    ledger: str | None = None
+    audit_log: Path | None = None
+    signing_key: Path | None = None
+    engine: str = "embedded"
+    opa_url: str | None = None
+    policy: str | None = None
+    policies: Path | None = None
+    # A command that only looks at records must not make an empty ledger and then vouch for it.
+    creates_ledger: bool = True
+    _open: ExitStack = field(default_factory=ExitStack)
+
+    def call(self, name: str, request: Message) -> Message:
+        if getattr(request, "service", "") and not (self.server or self.ledger):
+            raise InvalidInput(
+                "a service's history needs a server (--server) or an explicit GATE_LEDGER, "
+                "since a fresh runner's empty ledger would forget every rollback"
+            )
+        return self._api.call(name, request)
+
+    @cached_property
+    def _api(self) -> GateApi:
+        if not self.server:
+            return InProcess(self.gate, Caller.unverified(local_user()))
+        from releasegate.client import GateClient
+
+        ca, certificate, key = (
+            read_bytes(Path(path)) if (path := os.environ.get(name)) else None
+            for name in ("GATE_CA", "GATE_CLIENT_CERT", "GATE_CLIENT_KEY")
+        )
+        token = os.environ.get("GATE_TOKEN", "").strip()
+        return self._open.enter_context(GateClient(self.server, token=token, ca=ca, certificate=certificate, key=key))
+
+    @cached_property
+    def gate(self) -> Gate:
+        catalog = Catalog()
+        if folder := self._policy_folder():
+            policy = load_policy(folder, lambda: self.local_engine)
+            catalog = Catalog({policy.name: policy})
+        elif self.policies:
+            catalog = load_catalog(self.policies, lambda: self.local_engine)
+        ledger = self.open_ledger(json_log(self.open_audit_log(), stamped=False) if self.audit_log else None)
+        return Gate(
+            ledger, lambda: self.local_engine, self.key_path(), catalog, in_process=True, progress=self.progress
+        )
+
+    @cached_property
+    def local_engine(self) -> Engine:
+        return self._open.enter_context(closing(open_engine(self.engine, self.opa_url)))
+
+    @cached_property
+    def progress(self) -> Progress:
+        return self._open.enter_context(closing(Progress()))
+
+    def open_ledger(self, audit_log: Log | None) -> Ledger:
+        return self._open.enter_context(
+            closing(Ledger(self.ledger or DEFAULT_LEDGER, audit_log, create=self.creates_ledger))
+        )
+
+    def open_audit_log(self) -> TextIO | None:
+        try:
+            return self._open.enter_context(self.audit_log.open("a", encoding="utf-8")) if self.audit_log else None
+        except OSError as error:
+            raise InvalidInput(f"{self.audit_log}: {error.strerror}") from None
+
+    def key_path(self) -> Path:
+        place = (self.ledger or DEFAULT_LEDGER).removeprefix("sqlite:///")
+        return self.signing_key or Path(DEFAULT_LEDGER if "://" in place else place).with_name("signing-key.pem")
+
+    def policy_choice(self) -> tuple[str, str]:
+        """The name to ask for. A server has its own copy of a folder, so then also the digest that it must have."""
+        folder = self._policy_folder()
+        if folder is None:
+            return self.policy or "", ""
+        return Path(os.path.abspath(folder)).name, digest_of(read_folder(folder)) if self.server else ""
+
+    def _policy_folder(self) -> Path | None:
+        if not self.policy:
+            return None
+        path = Path(self.policy)
+        if path.name == POLICY_FILE:
+            return path.parent
+        return path if path.name != self.policy or (not self.server and path.is_dir()) else None
+
+    def close(self) -> None:
+        self._open.close()
+
+
+def in_session(
+    *decorators: options.Decorator, creates_ledger: bool = False, remote: bool = True, ledger: bool = True
+) -> options.Decorator:
+    """Adds the options that say where calls go, and hands the command a Session in their place."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> Any:
+            settings = {f.name: arguments.pop(f.name) for f in fields(Session) if f.name in arguments}
+            with closing(Session(**settings, creates_ledger=creates_ledger)) as session:
+                return command(session, **arguments)
+
+        return options.together(*decorators, *[options.SERVER] * remote, *[options.LEDGER] * ledger)(run)
+
+    return decorate

@@ -1,0 +1,83 @@
+"""gate trial."""
+
+from typing import Any
+
+import click
+
+from gate_service.cli import inputs, options
+from gate_service.cli.printing import show, warn
+from gate_service.cli.session import Session, in_session
+from gate_service.reports import history_text
+from releasegate import v1 as pb
+
+
+@click.group()
+def trial() -> None:
+    """Follow a candidate through its limited trial."""
+
+
+@trial.command()
+@click.argument("decision_id")
+@options.REQUEST_ID
+@options.output_format()
+@in_session(options.POLICY, options.ENGINE)
+def start(session: Session, form: str, **fields: Any) -> None:
+    """Start a trial from an eligible decision. The rules run again."""
+    show(form, session.start_trial(**fields).trial, history_text.trial)
+
+
+@trial.command()
+@click.argument("trial_id")
+@inputs.RESULTS
+@inputs.INCOMPLETE
+@options.REQUEST_ID
+@options.output_format()
+@in_session(options.ENGINE)
+def observe(
+    session: Session,
+    files: tuple[str, ...],
+    input_format: str | None,
+    variant: str | None,
+    incomplete: str | None,
+    form: str,
+    **fields: Any,
+) -> None:
+    """Record live observations from result files."""
+    found = inputs.readings(files, input_format, session.progress)
+    run = inputs.one_run(found, variant, pb.EvaluateRequest(incomplete=incomplete))
+    if run.incomplete:
+        warn(f"the batch was cut short, so its clean passes are not counted: {run.incomplete}")
+    answer = session.observe_trial(
+        measurements=run.measurements, incomplete=run.incomplete, sources=run.sources, **fields
+    )
+    show(form, answer.trial, history_text.trial)
+
+
+@trial.command("show")
+@click.argument("trial_id")
+@options.output_format()
+@in_session(options.ENGINE)
+def show_trial(session: Session, trial_id: str, form: str) -> None:
+    """Show whether a trial is waiting, ready or stopped."""
+    show(form, session.get_trial(trial_id=trial_id).trial, history_text.trial)
+
+
+@trial.command()
+@click.argument("trial_id")
+@options.REQUEST_ID
+@options.output_format()
+@in_session(options.POLICY, options.ENGINE)
+def promote(session: Session, form: str, **fields: Any) -> None:
+    """Make a ready trial's candidate the current release. The rules run again."""
+    show(form, session.promote_trial(**fields).trial, history_text.trial)
+
+
+@trial.command()
+@click.argument("trial_id")
+@click.option("--reason", help="Why. It is recorded.")
+@options.REQUEST_ID
+@options.output_format()
+@in_session(options.ENGINE)
+def stop(session: Session, form: str, **fields: Any) -> None:
+    """Stop a trial by hand."""
+    show(form, session.stop_trial(**fields).trial, history_text.trial)

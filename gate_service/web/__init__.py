@@ -1,0 +1,1 @@
+"""The HTTP edge: hooks for deployment tools, the console, health and metrics."""

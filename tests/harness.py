@@ -1,0 +1,255 @@
+"""Real gates, servers and databases for the tests."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import yaml
+
+from gate_service.access.callers import Caller
+from gate_service.ledger.ledger import Ledger
+from gate_service.policy.catalog import Catalog
+from gate_service.usecases.gate import Gate
+from gate_service.usecases.operations import InProcess
+from gate_service.usecases.policies import load_policy
+from releasegate import GateClient
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests/data"
+GATE = [sys.executable, "-m", "gate_service"]
+CONDA = "`micromamba create -p .tools -c conda-forge {}`, and put .tools/bin on PATH"
+HOW_TO_GET = {
+    "initdb": "`apt-get install postgresql`",
+    "chromium": "`apt-get install chromium`",
+    "git": "`apt-get install git`",
+}
+
+
+def program(name):
+    """Its path. Without it the test skips, unless CI lists it among those that it installed."""
+    found = shutil.which(name) or next(map(str, sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))[::-1]), None)
+    if not found:
+        stop = pytest.fail if name in os.environ.get("REQUIRED_PROGRAMS", "").split() else pytest.skip
+        stop(f"needs {name}: run {HOW_TO_GET.get(name, CONDA.format(name))}")
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return result
+
+
+def ok(case_id, **fields):
+    return {"id": case_id, "passed": True, "critical": False, "ms": 400} | fields
+
+
+def pairs(reasons):
+    return [[reason.code, reason.case_id] for reason in reasons]
+
+
+def codes(reasons):
+    return [reason.code for reason in reasons]
+
+
+def write_policy(folder, spec, **files):
+    """A keyword such as cites_rego names the file cites.rego."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in {"policy_yaml": spec, **files}.items():
+        text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
+        (folder / ".".join(name.rsplit("_", 1))).write_text(text, encoding="utf-8")
+    return folder
+
+
+class LocalGate(InProcess):
+    """The use cases in this process, on a real ledger and engine, with a clock that a test can move."""
+
+    def __init__(self, location, engine, folder):
+        self.location, self.folder, self.ahead = location, folder, timedelta()
+        gate = Gate(Ledger(location), lambda: engine, folder / "key.pem", clock=lambda: datetime.now(UTC) + self.ahead)
+        super().__init__(gate, Caller.unverified("tester"))
+
+    def use(self, spec, **files):
+        policy = load_policy(write_policy(self.folder / "default", spec, **files), self.gate.engine)
+        self.gate.catalog = Catalog({"default": policy})
+        return policy
+
+    def submit(self, digest, *measurements, service="bot", components=None, **fields):
+        measurements = measurements or [ok("a")]
+        fields.setdefault("required", [measurement["id"] for measurement in measurements])
+        candidate = {"digest": digest, "components": components}
+        return self.evaluate(service=service, candidate=candidate, measurements=measurements, **fields)
+
+    def try_out(self, digest, *measurements, **fields):
+        return self.start_trial(decision_id=self.submit(digest, *measurements, **fields).id).trial
+
+    def observe(self, trial, *measurements, **fields):
+        return self.observe_trial(trial_id=trial.id, measurements=measurements, **fields).trial
+
+    def release(self, digest, *measurements, **fields):
+        trial = self.try_out(digest, *measurements, **fields)
+        self.observe(trial, ok("live"))
+        return self.promote_trial(trial_id=trial.id).trial
+
+    def standing(self):
+        status = self.get_status(service="bot")
+        return status.current.digest, status.rollback_target.digest
+
+    def sql(self, statement, *parameters):
+        with self.gate.ledger.writing() as store:
+            store.sql.run(statement, *parameters)
+
+
+def clean_environment(**more):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("GATE_", "GITHUB_", "CI_"))}
+    return kept | {name: str(value) for name, value in more.items()}
+
+
+class Cli:
+    """The gate command, as a process in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder, self.env = folder, {}
+
+    def __call__(self, *arguments, code=0):
+        command = [*GATE, *map(str, arguments)]
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=clean_environment(**self.env),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+        assert "Traceback" not in done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, code=0):
+        return json.loads(self(*arguments, "--format", "json", code=code).stdout)
+
+    def write(self, name, content):
+        (self.folder / name).write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+        return name
+
+
+class Server:
+    def __init__(self, folder, *flags, listen="127.0.0.1:0", **options):
+        descriptor, self.log_path = tempfile.mkstemp(".log", "server-", folder)
+        command = [*GATE, "serve", "--listen", listen, "--http", "127.0.0.1:0", *map(str, flags)]
+        self.process = subprocess.Popen(command, cwd=folder, env=clean_environment(), stderr=descriptor, **options)
+        os.close(descriptor)
+        self._clients = []
+        eventually(lambda: self.events("serving") or self.process.poll() is not None)
+        assert self.events("serving"), self.log()
+        self.address, self.http = (self.events("serving")[0][name] for name in ("grpc", "http"))
+
+    def log(self):
+        return Path(self.log_path).read_text(encoding="utf-8")
+
+    def events(self, name):
+        lines = [json.loads(line) for line in self.log().splitlines(keepends=True) if line.endswith("}\n")]
+        return [line for line in lines if line["event"] == name]
+
+    def client(self, **options):
+        self._clients.append(GateClient(self.address, **options))
+        return self._clients[-1]
+
+    def fetch(self, path, body=None, token=None, headers=(), tls=None):
+        """The status and the text. With a body it is a POST."""
+        headers = dict(headers) | ({"Authorization": f"Bearer {token}"} if token else {})
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        request = urllib.request.Request(f"http{'s' if tls else ''}://{self.http}{path}", data, headers)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
+        try:
+            with opener.open(request, timeout=60) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            with error:
+                return error.code, error.read().decode()
+
+    def stop(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def close(self):
+        self.stop()
+        for client in self._clients:
+            client.close()
+
+
+class Opa:
+    """An OPA that the gate does not own."""
+
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
+        command = [program("opa"), "run", "--server", f"--addr=127.0.0.1:{self.port}", "--skip-version-check"]
+        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        eventually(lambda: listening(self.port))
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Postgres:
+    def __init__(self):
+        self._bin = Path(program("initdb")).resolve().parent
+        self._folder, self.port, self._databases = Path(tempfile.mkdtemp(prefix="gate-postgres-")), free_port(), 0
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "--username=gate", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+        self.start()
+
+    def _run(self, name, *arguments):
+        command = [self._bin / name, f"--pgdata={self._folder}/data", *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, stdout=subprocess.DEVNULL, check=True)
+
+    def start(self):
+        settings = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
+        self._run("pg_ctl", "start", "--wait", f"--log={self._folder}/log", f"--options={settings}")
+
+    def crash(self):
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def new_database(self):
+        import psycopg
+
+        self._databases += 1
+        url = f"postgresql://gate:a-secret-word@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE ledger{self._databases}")
+        return f"{url}/ledger{self._databases}"
+
+    def close(self):
+        self.crash()
+        shutil.rmtree(self._folder)
