@@ -1,9 +1,10 @@
 """What a request must be like before anything judges or records it."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from itertools import chain
+from math import inf, isfinite
 from typing import Any
 
 from google.protobuf.message import Message
@@ -20,8 +21,13 @@ def normal_id(text: str) -> str:
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
 
 
+def normal_ids(texts: Iterable[str]) -> list[str]:
+    ids = list(map(str.strip, texts))
+    return ids if all(map(str.isascii, ids)) else list(map(normal_id, ids))
+
+
 def unique_ids(*lists: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(normal_id(text) for ids in lists for text in ids))
+    return list(dict.fromkeys(normal_ids(chain(*lists))))
 
 
 def check_message(request: Message) -> None:
@@ -53,8 +59,8 @@ def _unknown_field(message: Message, place: str) -> str | None:
 
 
 def check_evaluation(request: pb.EvaluateRequest) -> None:
+    """All but the measurements, which are checked as they are grouped into cases."""
     check_ids(request.required, "required")
-    check_measurements(request.measurements)
     check_limits(request)
     check_candidate(request.candidate, needs_digest=bool(request.service))
 
@@ -84,11 +90,15 @@ def check_measurements(measurements: Collection[pb.Measurement], place: str = "m
 
 def check_measurement(measurement: pb.Measurement) -> None:
     check_id(measurement.id, "id")
+    check_values(measurement)
+
+
+def check_values(measurement: pb.Measurement) -> None:
     check_amount(measurement.ms, "ms")
     check_amount(measurement.cost, "cost")
     if measurement.scores:
         for name, score in measurement.scores.items():
-            if not math.isfinite(score):
+            if not isfinite(score):
                 raise InvalidInput(f"scores.{shorten(name)}: must be a finite number, not {score}")
     if measurement.effects:
         check_ids([effect.id for effect in measurement.effects], "effects")
@@ -96,8 +106,9 @@ def check_measurement(measurement: pb.Measurement) -> None:
 
 def check_ids(ids: Collection[str], place: str) -> None:
     check_count(len(ids), place)
-    for index, text in enumerate(ids):
-        if not 0 < len(text.strip()) <= MAX_ID_LENGTH:
+    lengths = set(map(len, map(str.strip, ids)))
+    if 0 in lengths or max(lengths, default=0) > MAX_ID_LENGTH:
+        for index, text in enumerate(ids):
             check_id(text, f"{place}[{index}]")
 
 
@@ -115,7 +126,7 @@ def check_count(count: int, place: str) -> None:
 
 
 def check_amount(value: float, place: str) -> None:
-    if not 0 <= value < math.inf:
+    if not 0 <= value < inf:
         raise InvalidInput(f"{place}: must be a finite number of 0 or more, not {number(value)}")
 
 

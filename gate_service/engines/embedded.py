@@ -27,7 +27,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 class EmbeddedEngine:
     # regopy's time grows faster than its input.
-    batch_size = 50
+    batch_size = 40
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import regopy
+from regopy import rego_shared
 
 _WORKER_MEMORY = 2**30
 
@@ -32,7 +33,7 @@ class Program:
         except regopy.RegoError as error:
             raise self._explain(str(error)) from None
         if not self._bundle.ok():
-            raise self._explain(self._bundle.node().json())
+            raise ProgramError("it does not compile", None)
 
     def run(self, input_json: str) -> Any:
         try:
@@ -44,7 +45,7 @@ class Program:
         except json.JSONDecodeError as error:  # regopy reads some of its own error reports as results.
             raise self._explain(error.doc) from None
         if not output.ok():
-            raise self._explain(output.node().json())
+            raise ProgramError(_first_error(output), None)
         return output[0].expressions[0] if output[0].expressions else None
 
     def _explain(self, report: str) -> ProgramError:
@@ -52,6 +53,14 @@ class Program:
         cause = report[found.end() : found.end() + int(found[1])] if found else " ".join(report.split())[:200]
         place = re.search(r"4:rule\|(\d+)\|", report)
         return ProgramError(cause, self._source.encode().count(b"\n", 0, int(place[1])) + 1 if place else None)
+
+
+def _first_error(output: Any) -> str:
+    """regopy's own Node class cannot read an error."""
+    node = rego_shared.rego_output_node(output._impl)
+    while rego_shared.rego_node_size(node):
+        node = rego_shared.rego_node_get(node, 0)
+    return str(rego_shared.rego_node_value(node))
 
 
 def serve() -> None:

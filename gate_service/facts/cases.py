@@ -1,9 +1,16 @@
-"""The facts of each case: its attempts counted, and joined with its limits and its history."""
+"""The facts of each case: its attempts counted, and joined with its limits and its history.
+
+Most cases of a large run differ in nothing but their ID. Such cases share one Facts, which is counted once.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import chain, repeat
 
-from gate_service.facts.numbers import Frozen, exact_sum, given, rate, rounded_down, rounded_up, stricter
+from gate_service.facts.attempts import Attempts
+from gate_service.facts.numbers import Frozen, exact_sum, given, rounded_down, rounded_up
+from gate_service.facts.terms import Terms, TermsByCase
 from gate_service.policy.policy import Policy
 from gate_service.validation import check_count, normal_id, unique_ids
 from releasegate import v1 as pb
@@ -12,29 +19,19 @@ from releasegate import v1 as pb
 FACTS_VERSION = 1
 
 _NONE = Frozen()
+_NOT_A_FACT = {"fact": False}
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
-    """What the policy and the request ask of a case. Most cases share one."""
+@dataclass(slots=True, eq=False)
+class Facts:
+    """schema.py says what each fact means. One that is None is left out of a rule's input."""
 
-    group: str
-    critical_case: bool
-    protected: bool
-    min_attempts: int
-    min_attempt_rate: Frozen
-    min_scores: Frozen
-    max_ms: float | None
-    request_max_ms: float | None
-
-
-@dataclass(slots=True)
-class Case:
-    """Each field is a fact of that name, and docs/rule-input.md says what it means. None is left out."""
-
-    id: str
+    ids: list[str] = field(metadata=_NOT_A_FACT)
+    terms: Terms = field(metadata=_NOT_A_FACT)
+    # Whether the policy itself requires these cases.
+    policy_requires: bool = field(metadata=_NOT_A_FACT)
     required: bool
-    terms: Terms
+    passed_before: bool
     attempts: int = 0
     verdicts: int = 0
     passes: int = 0
@@ -49,21 +46,22 @@ class Case:
     cost_unmeasured: int = 0
     scores: Frozen = _NONE
     scored: Frozen = _NONE
-    passed_before: bool = False
     corrections: tuple[Frozen, ...] = ()
-    # The raw material of percentiles and sums. No rule sees it.
-    _latencies: list[float] = field(default_factory=list)
-    _costs: list[float] | None = None
+    latencies: list[float] = field(default_factory=list, metadata=_NOT_A_FACT)
+    costs: list[float] = field(default_factory=list, metadata=_NOT_A_FACT)
+
+    @property
+    def id(self) -> str:
+        """Only a policy's own rules read it, and under such a policy no two cases share their facts."""
+        return self.ids[0]
 
     @property
     def cost(self) -> float | None:
-        return rounded_up(exact_sum(self._costs)) if self._costs else None
+        return rounded_up(exact_sum(self.costs)) if self.costs else None
 
-    def latencies(self) -> list[float]:
-        return self._latencies
-
-    def costs(self) -> list[float]:
-        return self._costs or []
+    @property
+    def state(self) -> str:
+        return "passed" if self.passing else "failed" if self.verdicts else "no result" if self.attempts else "missing"
 
     def add(self, attempt: pb.Measurement) -> None:
         self.attempts += 1
@@ -84,15 +82,13 @@ class Case:
         if cached or not has("ms"):
             self.ms_unmeasured += 1
         else:
-            self._latencies.append(ms := rounded_up(attempt.ms))
+            self.latencies.append(ms := rounded_up(attempt.ms))
             if self.ms is None or ms > self.ms:
                 self.ms = ms
         if cached or not has("cost"):
             self.cost_unmeasured += 1
-        elif self._costs is None:
-            self._costs = [attempt.cost]
         else:
-            self._costs.append(attempt.cost)
+            self.costs.append(attempt.cost)
 
     def _add_scores(self, attempt: pb.Measurement) -> None:
         if self.scores is _NONE:
@@ -103,54 +99,69 @@ class Case:
             self.scored[name] = self.scored.get(name, 0) + 1
 
 
-# Each fact's attribute path from a Case.
+# Each fact's attribute path from a Facts.
 CASE_FACTS = {
-    **{fact.name: fact.name for fact in fields(Case) if fact.name != "terms" and not fact.name.startswith("_")},
-    "cost": "cost",
-    **{fact.name: f"terms.{fact.name}" for fact in fields(Terms)},
+    **{name: name for name in ("id", "cost", *(f.name for f in fields(Facts) if f.metadata != _NOT_A_FACT))},
+    **{name: f"terms.{name}" for name in Terms.__annotations__},
 }
+
+
+@dataclass
+class Cases:
+    # In the order of reasons: required cases as listed, then the others by ID.
+    by_id: dict[str, Facts]
+    distinct: list[Facts]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self.by_id, range(len(self.by_id)), strict=True))
+
+
+def count_cases(distinct: Iterable[Facts]) -> int:
+    return sum(len(facts.ids) for facts in distinct)
 
 
 def case_facts(
     request: pb.EvaluateRequest, policy: Policy, history: pb.HistoryFacts, passed_before: Collection[str] = ()
-) -> list[Case]:
-    """In the order of reasons: required cases as listed, then the others by ID."""
-    terms = _TermsByCase(policy, given(request, "max_ms"), set(history.retained_cases))
+) -> Cases:
     required = unique_ids(request.required, policy.required, history.retained_cases)
     check_count(len(required), "required")
-    cases = {case_id: Case(case_id, True, terms.of(case_id)) for case_id in required}
+    attempts = Attempts(request)
+    before, own = set(passed_before), set(policy.required)
+    unlisted = sorted(before.union(attempts.by_id).difference(required))
+    terms = TermsByCase(policy, given(request, "max_ms"), set(history.retained_cases))
+    apart = bool(policy.own_rules or history.corrections)
+    ids = required + unlisted
+    keys = zip(
+        terms.of(ids),
+        map(own.__contains__, ids),
+        chain(repeat(True, len(required)), repeat(False)),
+        map(before.__contains__, ids),
+        ids if apart else map(attempts.by_id.get, ids),
+        strict=False,
+    )
+    shared: dict[object, Facts] = {}
+    by_id = {}
+    for case_id, key in zip(ids, keys, strict=True):
+        if (facts := shared.get(key)) is None:
+            facts = shared[key] = Facts([], *key[:4])
+            for attempt in attempts.of(case_id):
+                facts.add(attempt)
+        facts.ids.append(case_id)
+        by_id[case_id] = facts
+    for correction in history.corrections:
+        by_id[correction.case_id].corrections += (_correction(correction, attempts.of(correction.case_id)),)
+    return Cases(by_id, list(shared.values()))
 
-    def unlisted(case_id: str) -> Case:
-        cases[case_id] = case = Case(case_id, False, terms.of(case_id))
-        return case
 
-    for attempt in request.measurements:
-        case_id = normal_id(attempt.id)
-        (cases.get(case_id) or unlisted(case_id)).add(attempt)
-    for case_id in passed_before:
-        (cases.get(case_id) or unlisted(case_id)).passed_before = True
-    if history.corrections:
-        _join_corrections(cases, history.corrections, request.measurements)
-    ordered = list(cases.values())
-    return ordered[: len(required)] + sorted(ordered[len(required) :], key=lambda case: case.id)
-
-
-def _join_corrections(
-    cases: dict[str, Case], corrections: Iterable[pb.Correction], attempts: Iterable[pb.Measurement]
-) -> None:
-    corrected: dict[str, list[pb.Measurement]] = {correction.case_id: [] for correction in corrections}
-    for attempt in attempts:
-        if (case_id := normal_id(attempt.id)) in corrected:
-            corrected[case_id].append(attempt)
-    for correction in corrections:
-        traces = {_trace(attempt, correction.field) for attempt in corrected[correction.case_id]}
-        facts = Frozen(
-            id=correction.id,
-            field=correction.field,
-            corrected=normal_id(correction.corrected),
-            attempts=tuple(sorted(traces, key=repr)),
-        )
-        cases[correction.case_id].corrections += (facts,)
+def _correction(correction: pb.Correction, attempts: Iterable[pb.Measurement]) -> Frozen:
+    traces = {_trace(attempt, correction.field) for attempt in attempts}
+    return Frozen(
+        id=correction.id,
+        field=correction.field,
+        corrected=normal_id(correction.corrected),
+        attempts=tuple(sorted(traces, key=repr)),
+    )
 
 
 def _trace(attempt: pb.Measurement, output_field: str) -> Frozen:
@@ -163,38 +174,3 @@ def _trace(attempt: pb.Measurement, output_field: str) -> Frozen:
     if trace.HasField("needed_person"):
         facts["needed_person"] = trace.needed_person
     return facts
-
-
-class _TermsByCase:
-    def __init__(self, policy: Policy, request_max_ms: float | None, retained: set[str]) -> None:
-        self._policy = policy
-        self._request_max_ms = request_max_ms
-        self._retained = retained
-        self._made: dict[tuple[str, bool, bool], Terms] = {}
-        varies = policy.groups or policy.critical_cases or policy.must_pass or retained
-        self._same_for_all = None if varies else self._make("", False, False)
-
-    def of(self, case_id: str) -> Terms:
-        if self._same_for_all:
-            return self._same_for_all
-        critical = case_id in self._policy.critical_cases
-        protected = critical or case_id in self._retained or case_id in self._policy.must_pass
-        key = self._policy.group_of(case_id), critical, protected
-        return self._made.get(key) or self._made.setdefault(key, self._make(*key))
-
-    def _make(self, group_name: str, critical: bool, protected: bool) -> Terms:
-        spec, pass_terms = self._policy.spec, self._policy.pass_terms
-        group = spec.groups[group_name] if group_name else pb.Group()
-        group_pass: pb.Group.Pass = getattr(group, "pass")
-        attempt_rate = given(group_pass, "min_attempt_rate", given(pass_terms, "min_attempt_rate", 1))
-        min_scores = group_pass.min_scores or pass_terms.min_scores
-        return Terms(
-            group=group_name,
-            critical_case=critical,
-            protected=protected,
-            min_attempts=given(group.coverage, "min_attempts", given(spec.coverage, "min_attempts", 1)),
-            min_attempt_rate=rate(1 if critical else attempt_rate),
-            min_scores=Frozen({name: rounded_down(score) for name, score in min_scores.items()}),
-            max_ms=stricter(given(group.latency, "max_ms", given(spec.latency, "max_ms")), self._request_max_ms),
-            request_max_ms=stricter(self._request_max_ms),
-        )

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from gate_service.facts.cases import Case
+from gate_service.facts.cases import Facts
 from gate_service.facts.numbers import given, rate, rounded_up, stricter
 from releasegate import v1 as pb
 
@@ -17,7 +17,7 @@ def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
     return terms
 
 
-def count_observation(trial: pb.Trial, case: Case) -> None:
+def count_observation(trial: pb.Trial, case_id: str, case: Facts) -> None:
     tally = trial.tally
     tally.observations += 1
     tally.verdicts += bool(case.verdicts)
@@ -32,7 +32,7 @@ def count_observation(trial: pb.Trial, case: Case) -> None:
     if case.ms is not None:
         slowest = next((s for s in tally.slowest if s.max_ms == limit), None) or tally.slowest.add(max_ms=limit)
         if case.ms >= slowest.ms:
-            slowest.ms, slowest.case_id = case.ms, case.id
+            slowest.ms, slowest.case_id = case.ms, case_id
 
 
 def trial_facts(trial: pb.Trial, now: datetime, stopped_by_hand: bool) -> dict[str, Any]:

@@ -5,39 +5,39 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
-from gate_service.facts.cases import Case
+from gate_service.facts.cases import Cases, Facts, count_cases
 from gate_service.facts.numbers import exact_sum, given, rate, rounded_down, rounded_up, stricter
 from gate_service.facts.statistics import enough_for, p95, pass_k, wilson
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
 
 
-def case_state(case: Case) -> str:
-    return "passed" if case.passing else "failed" if case.verdicts else "no result" if case.attempts else "missing"
-
-
-def summarise(cases: list[Case]) -> pb.Summary:
-    required = [case for case in cases if case.required]
-    states = Counter(map(case_state, required))
+def summarise(cases: Cases) -> pb.Summary:
+    required = [facts for facts in cases.distinct if facts.required]
+    states: Counter[str] = Counter()
+    results: Counter[tuple[int, int]] = Counter()
+    for facts in required:
+        states[facts.state] += len(facts.ids)
+        results[facts.passes, facts.attempts] += len(facts.ids)
     summary = pb.Summary(
-        required=len(required),
+        required=states.total(),
         passed=states["passed"],
         failed=states["failed"],
         missing=states["missing"],
         no_result=states["no result"],
-        critical=sum(1 for case in cases if case.critical),
-        unlisted=sum(1 for case in cases[len(required) :] if case.attempts),
-        attempts=sum(case.attempts for case in cases),
+        critical=count_cases(facts for facts in cases.distinct if facts.critical),
+        unlisted=count_cases(facts for facts in cases.distinct if facts.attempts and not facts.required),
+        attempts=sum(facts.attempts * len(facts.ids) for facts in cases.distinct),
     )
     if not required:
         return summary
-    summary.pass_rate = summary.passed / len(required)
-    summary.pass_rate_low, summary.pass_rate_high = (round(end, 12) for end in wilson(summary.passed, len(required)))
-    for k, value in pass_k(Counter((case.passes, case.attempts) for case in required)).items():
+    summary.pass_rate = summary.passed / summary.required
+    summary.pass_rate_low, summary.pass_rate_high = (round(end, 12) for end in wilson(summary.passed, summary.required))
+    for k, value in pass_k(results).items():
         summary.pass_k.add(k=k, value=value)
     if latencies := _latencies(required):
         summary.worst_ms, summary.p95_ms = max(latencies), p95(latencies)
-    if all(case.attempts and not case.cost_unmeasured for case in required):
+    if all(facts.attempts and not facts.cost_unmeasured for facts in required):
         summary.total_cost = _cost(required)
     return summary
 
@@ -46,20 +46,19 @@ def run_facts(
     request: pb.EvaluateRequest,
     policy: Policy,
     history: pb.HistoryFacts,
-    cases: list[Case],
+    cases: Cases,
     summary: pb.Summary,
     now: datetime,
 ) -> dict[str, Any]:
     """docs/rule-input.md says what each one means."""
-    required = cases[: summary.required]
+    required = [facts for facts in cases.distinct if facts.required]
     scopes = {"required cases": required}
-    if 0 < len(policy.required) < len(required):
-        own = set(policy.required)
-        scopes["policy's own cases"] = [case for case in required if case.id in own]
+    if 0 < len(policy.required) < summary.required:
+        scopes["policy's own cases"] = [facts for facts in required if facts.policy_requires]
     bound = given(policy.pass_terms, "min_lower_bound")
     stale = {*history.seen_cases, *history.retained_cases}
     candidate = request.candidate
-    facts = {
+    run = {
         "time": now.timestamp(),
         "service": request.service,
         "preview": request.preview,
@@ -67,7 +66,7 @@ def run_facts(
         "context": dict(request.context),
         "incomplete": request.incomplete or None,
         **{name: getattr(summary, name) for name in _COUNTS},
-        "critical_unreported": sum(1 for case in required if case.critical_unreported),
+        "critical_unreported": count_cases(facts for facts in required if facts.critical_unreported),
         "rates": [_rate(scope, members, bound) for scope, members in scopes.items() if members],
         "min_rate": rate(given(policy.pass_terms, "min_rate", 1)),
         "min_lower_bound": bound,
@@ -79,7 +78,8 @@ def run_facts(
         "groups": {name: _group(name, required) for name in policy.groups},
         "named_components": sorted(name for name, version in candidate.components.items() if version.strip()),
         "changed_components": list(history.changed_components),
-        "fresh_cases": sum(1 for case in required if case.id not in stale) if stale else len(required),
+        "fresh_cases": summary.required
+        - sum(case_id in cases.by_id and cases.by_id[case_id].required for case_id in stale),
         "has_baseline": bool(history.baseline_id),
         "history": {
             "critical_records": list(history.critical_records),
@@ -89,34 +89,32 @@ def run_facts(
             "earlier_holds": history.earlier_holds,
         },
     }
-    return {name: value for name, value in facts.items() if value is not None}
+    return {name: value for name, value in run.items() if value is not None}
 
 
 _COUNTS = ("required", "passed", "failed", "missing", "no_result", "critical", "unlisted", "attempts")
 
 
-def _rate(scope: str, cases: list[Case], bound: float | None) -> dict[str, Any]:
-    passed = sum(case.passing for case in cases)
-    facts = {
+def _rate(scope: str, members: list[Facts], bound: float | None) -> dict[str, Any]:
+    passed, required = count_cases(facts for facts in members if facts.passing), count_cases(members)
+    return {
         "scope": scope,
-        "required": len(cases),
+        "required": required,
         "passed": passed,
-        "value": rounded_down(passed / len(cases)),
-        "lower_bound": rounded_down(wilson(passed, len(cases))[0]),
+        "value": rounded_down(passed / required),
+        "lower_bound": rounded_down(wilson(passed, required)[0]),
+        **({} if bound is None else {"enough": "{} of {}".format(*enough_for(bound, required))}),
     }
-    if bound is not None:
-        facts["enough"] = "{} of {}".format(*enough_for(bound, len(cases)))
-    return facts
 
 
-def _group(name: str, required: list[Case]) -> dict[str, int]:
-    members = [case for case in required if case.terms.group == name]
-    return {"required": len(members), "passed": sum(case.passing for case in members)}
+def _group(name: str, required: list[Facts]) -> dict[str, int]:
+    members = [facts for facts in required if facts.terms.group == name]
+    return {"required": count_cases(members), "passed": count_cases(facts for facts in members if facts.passing)}
 
 
-def _latencies(cases: list[Case]) -> list[float]:
-    return list(chain.from_iterable(map(Case.latencies, cases)))
+def _latencies(members: list[Facts]) -> list[float]:
+    return list(chain.from_iterable(facts.latencies * len(facts.ids) for facts in members))
 
 
-def _cost(cases: list[Case]) -> float:
-    return rounded_up(exact_sum(chain.from_iterable(map(Case.costs, cases))))
+def _cost(members: list[Facts]) -> float:
+    return rounded_up(exact_sum(chain.from_iterable(facts.costs * len(facts.ids) for facts in members if facts.costs)))

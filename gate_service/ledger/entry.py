@@ -1,12 +1,11 @@
 """A record, opened."""
 
-import copy
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
 from gate_service.ledger.chain import alteration, is_redacted
 from releasegate import v1 as pb
@@ -16,18 +15,30 @@ KINDS = (*(field.name for field in pb.RecordedRequest.DESCRIPTOR.fields), "refus
 _KIND_OF_REQUEST = {field.message_type: field.name for field in pb.RecordedRequest.DESCRIPTOR.fields}
 _EVIDENCE_FIELD = {"decision": "measurements", "observation": "measurements", "selection": "candidates"}
 
+M = TypeVar("M", bound=Message)
 Stamped = TypeVar("Stamped", pb.EvaluateResponse, pb.SelectResponse, pb.Trial, pb.Correction, pb.RollbackResponse)
 
 
 def split_request(request: Any) -> tuple[pb.RecordedRequest, bytes]:
     """The part that stays, and the evidence, which can be redacted."""
     kind = _KIND_OF_REQUEST[request.DESCRIPTOR]
-    kept, evidence = pb.RecordedRequest(), pb.Evidence()
-    getattr(kept, kind).CopyFrom(request)
-    if field := _EVIDENCE_FIELD.get(kind):
-        getattr(evidence, field).MergeFrom(getattr(request, field))
-        getattr(kept, kind).ClearField(field)
+    kept = pb.RecordedRequest()
+    rest = getattr(kept, kind)
+    rest.CopyFrom(request)
+    if not (field := _EVIDENCE_FIELD.get(kind)):
+        return kept, b""
+    rest.ClearField(field)
+    # Evidence's fields have the numbers that they have in requests, so it is the request without the rest.
+    evidence = _copy(request)
+    for other, _ in rest.ListFields():
+        evidence.ClearField(other.name)
     return kept, evidence.SerializeToString()
+
+
+def _copy(message: M) -> M:
+    twin = type(message)()
+    twin.CopyFrom(message)
+    return twin
 
 
 def kind_of(body: pb.RecordBody) -> str:
@@ -73,9 +84,8 @@ class Entry:
     def whole_request(self) -> Any:
         if self.redacted:
             raise Refused(f"the evidence of {self.body.id} was redacted; measure again and send a new request")
-        request = copy.copy(self.request)
-        if field := _EVIDENCE_FIELD.get(self.kind):
-            getattr(request, field).MergeFrom(getattr(pb.Evidence.FromString(self.record.evidence), field))
+        request = _copy(self.request)
+        request.MergeFromString(self.record.evidence)
         return request
 
     @property
@@ -99,7 +109,6 @@ class Entry:
 
     def stamped(self, part: Stamped) -> Stamped:
         """A part of the body with its receipt, which the body cannot hold, being hashed into it."""
-        result = type(part)()
-        result.CopyFrom(part)
+        result = _copy(part)
         result.receipt.CopyFrom(self.receipt)
         return result

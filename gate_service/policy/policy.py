@@ -12,7 +12,7 @@ from gate_service.documents.parsing import Document, parse_yaml
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.rules import parse_rule
 from gate_service.policy.spec import parse_spec
-from gate_service.validation import check_evaluation, check_ids, unique_ids
+from gate_service.validation import check_evaluation, check_ids, check_measurements, unique_ids
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -105,6 +105,7 @@ def _example(document: Document, index: int) -> tuple[str, pb.Example]:
         raise document.error([index, "decision"], "must be 'eligible for limited trial' or 'hold'")
     try:
         check_evaluation(example.request)
+        check_measurements(example.request.measurements)
     except InvalidInput as error:
         raise document.error([index, "request"], str(error)) from None
     return f"{EXAMPLES_FILE}:{document.lines[id(document.value), index]}", example

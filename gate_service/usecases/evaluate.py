@@ -47,13 +47,13 @@ class Decider:
             before = passed_before(store, policy, history.baseline_id)
             judgement = judge(self.call.gate.engine(), policy, request, self.call.now, history, before)
             decision = self._decision = judgement.decision
-            decision.id = draft.body.id
+            decision.id, cases = draft.body.id, judgement.cases.by_id.items()
             basis = self._basis = pb.Basis(
                 facts_version=FACTS_VERSION,
                 history=history,
                 evidence_id=evidence_id,
-                passing_cases=[case.id for case in judgement.cases if case.passing],
-                other_cases=[case.id for case in judgement.cases if case.attempts and not case.passing],
+                passing_cases=[case_id for case_id, case in cases if case.passing],
+                other_cases=[case_id for case_id, case in cases if not case.passing and case.attempts],
                 policy_folder=policy.folder,
             )
         draft.concerns(request.service, request.candidate)

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from gate_service.documents.text import shorten, suggestion
 from gate_service.facts.cases import case_facts
-from gate_service.facts.run import case_state
 from gate_service.ledger.entry import KINDS, Entry
 from gate_service.ledger.store import Search, Store
 from gate_service.usecases.events import event_of
@@ -101,20 +100,21 @@ def _case_table(store: Store, entry: Entry, only: str) -> Iterable[pb.CaseResult
     notes = {
         normal_id(m.id): m.note for m in request.measurements if m.note and (m.problem or m.critical or not m.passed)
     }
-    for case in case_facts(request, policy, basis.history, passed_before(store, policy, basis.history.baseline_id)):
-        if only in ("", case.id):
-            case.passing = case.id in passing
+    cases = case_facts(request, policy, basis.history, passed_before(store, policy, basis.history.baseline_id))
+    for case_id, case in cases.by_id.items():
+        if only in ("", case_id):
+            case.passing = case_id in passing
             yield pb.CaseResult(
-                id=case.id,
+                id=case_id,
                 required=case.required,
-                state=case_state(case),
+                state=case.state,
                 attempts=case.attempts,
                 passes=case.passes,
                 critical=bool(case.critical),
                 ms=case.ms,
                 max_ms=case.terms.max_ms if case.required else None,
                 cost=case.cost,
-                note=notes.get(case.id),
+                note=notes.get(case_id),
             )
 
 

@@ -13,7 +13,7 @@ def history_facts(store: Store, request: pb.EvaluateRequest, policy: Policy) -> 
         return pb.HistoryFacts()
     state, me = store.state(request.service), identity(request.candidate)
     candidate = state.candidates[me]
-    cases = unique_ids(request.required, policy.required, (attempt.id for attempt in request.measurements))
+    cases = unique_ids(request.required, policy.required, [attempt.id for attempt in request.measurements])
     baseline, current = state.target(), state.current()
     return pb.HistoryFacts(
         retained_cases=[case.case_id for case in state.retained_cases()],

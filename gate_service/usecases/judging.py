@@ -7,7 +7,7 @@ from typing import Any
 
 from gate_service.documents.text import shorten
 from gate_service.engines.engine import Engine, Failure, Result
-from gate_service.facts.cases import Case, case_facts
+from gate_service.facts.cases import Cases, Facts, case_facts
 from gate_service.facts.near_misses import NearMisses
 from gate_service.facts.run import run_facts, summarise
 from gate_service.policy.policy import DECISIONS, Policy
@@ -24,7 +24,7 @@ CHECKS = ("coverage", "pass", "critical", "latency", "cost", "regression", "corr
 @dataclass
 class Judgement:
     decision: pb.EvaluateResponse
-    cases: list[Case]
+    cases: Cases
 
 
 def judge(
@@ -42,9 +42,9 @@ def judge(
 
     passing, waivers = shipped_rule("passing", policy.files), shipped_rule("waivers", policy.files)
     first = [passing, waivers] if policy.spec.waivers else [passing]
-    answers = ask(engine, first, cases=cases, run=_waiver_facts(policy, request, now))
+    answers = ask(engine, first, cases=cases.distinct, run=_waiver_facts(policy, request, now))
     for index in findings.accept(passing, answers[passing]).get("cases", ()):
-        cases[index].passing = True
+        cases.distinct[index].passing = True
     if waivers in answers:
         findings.waivers_in_force = sorted(findings.accept(waivers, answers[waivers]).get("in_force", ()))
 
@@ -52,7 +52,7 @@ def judge(
     run = run_facts(request, policy, facts, cases, summary, now)
     declared = _declared_checks(policy, request, history, cases)
     rules = [rule for rule in policy.rules if rule.check in declared]
-    for rule, answer in ask(engine, rules, cases=cases, run=run, policy=policy.rule_input).items():
+    for rule, answer in ask(engine, rules, cases=cases.distinct, run=run, policy=policy.rule_input).items():
         findings.add(rule, findings.accept(rule, answer))
 
     reasons = findings.ordered("hold")
@@ -77,12 +77,12 @@ def judge(
 
 
 def _declared_checks(
-    policy: Policy, request: pb.EvaluateRequest, history: pb.HistoryFacts | None, cases: list[Case]
+    policy: Policy, request: pb.EvaluateRequest, history: pb.HistoryFacts | None, cases: Cases
 ) -> set[str]:
     spec = policy.spec
     limited = request.HasField("max_ms") or spec.latency.ListFields()
     optional = {
-        "latency": limited or (policy.groups and any(case.terms.max_ms is not None for case in cases)),
+        "latency": limited or (policy.groups and any(case.terms.max_ms is not None for case in cases.distinct)),
         "cost": request.HasField("max_cost") or spec.cost.HasField("max_total"),
         "regression": history and spec.regression,
         "correction": history and history.corrections,
@@ -104,7 +104,7 @@ def _waiver_facts(policy: Policy, request: pb.EvaluateRequest, now: datetime) ->
 
 
 class _Findings:
-    def __init__(self, policy: Policy, request: pb.EvaluateRequest, cases: list[Case]) -> None:
+    def __init__(self, policy: Policy, request: pb.EvaluateRequest, cases: Cases) -> None:
         self._policy = policy
         self._request = request
         self._cases = cases
@@ -125,15 +125,19 @@ class _Findings:
     def add(self, rule: Rule, answer: dict[str, Any]) -> None:
         for level in ("hold", "warn"):
             for finding in answer.get(level, ()):
-                index = finding.get("case", -1)
-                case = self._cases[index] if index >= 0 else None
-                reason = reason_for(rule, finding, case.id if case else "")
-                waiver = self._waiver(reason, case) if level == "hold" and not finding.get("unwaivable") else None
-                if waiver:
-                    reason.waiver.CopyFrom(waiver)
-                self._found["warn" if waiver else level].append((index, reason))
+                case = self._cases.distinct[finding["case"]] if "case" in finding else None
+                found = reason_for(rule, finding)
+                for case_id in case.ids if case else [""]:
+                    reason = pb.Reason(case_id=case_id)
+                    reason.MergeFrom(found)
+                    waiver = self._waiver(reason, case) if level == "hold" and not finding.get("unwaivable") else None
+                    if waiver:
+                        reason.waiver.CopyFrom(waiver)
+                    self._found["warn" if waiver else level].append(
+                        (self._cases.positions[case_id] if case else -1, reason)
+                    )
 
-    def _waiver(self, reason: pb.Reason, case: Case | None) -> pb.Waiver | None:
+    def _waiver(self, reason: pb.Reason, case: Facts | None) -> pb.Waiver | None:
         if case and case.terms.protected:
             return None
         for index in self.waivers_in_force:
@@ -150,7 +154,9 @@ class _Findings:
 
     def _explain_gaps(self, reasons: list[pb.Reason]) -> None:
         if missing := [reason for reason in reasons if reason.code == "CASE_MISSING"]:
-            near_misses = NearMisses(case.id for case in self._cases if case.attempts and not case.required)
+            near_misses = NearMisses(
+                i for case in self._cases.distinct if case.attempts and not case.required for i in case.ids
+            )
             for reason in missing:
                 if near := near_misses.of(reason.case_id):
                     reason.message += f"; the run has {shorten(near, 200)!r}, which is not required"

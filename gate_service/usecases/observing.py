@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from gate_service.documents.text import shorten
-from gate_service.facts.cases import Case, case_facts
+from gate_service.facts.cases import Facts, case_facts
 from gate_service.facts.observations import count_observation
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
@@ -29,22 +29,19 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
         trial = assess(call, stored_trial(store, request.trial_id))
         new = _not_yet_counted(store, trial, _by_id(request.measurements))
         run = pb.EvaluateRequest(measurements=[attempt for attempts in new.values() for attempt in attempts])
-        cases = [
-            case for case in case_facts(run, policy_as_it_was(store, trial.policy), pb.HistoryFacts()) if case.attempts
-        ]
-        if request.incomplete:
-            # The rows that were lost may be the bad ones, so what is left can count against but not for.
-            cases = [case for case in cases if not _clean(trial, case, new[case.id])]
-        if not cases:
+        cases = case_facts(run, policy_as_it_was(store, trial.policy), pb.HistoryFacts()).by_id
+        # If rows were lost they may be the bad ones, so what is left can count against the trial but not for it.
+        counted = [i for i in new if not (request.incomplete and _clean(trial, cases[i], new[i]))]
+        if not counted:
             return store.entry(trial.id)
         observed = draft.body.observed
-        for case in cases:
-            count_observation(trial, case)
-            observed.cases.append(case.id)
-            if case.critical:
-                observed.critical_cases.append(case.id)
-            for effect in (effect for attempt in new[case.id] for effect in attempt.effects):
-                observed.effects.add(id=normal_id(effect.id), open=effect.ambiguous, trial_id=trial.id, case_id=case.id)
+        for case_id in counted:
+            count_observation(trial, case_id, cases[case_id])
+            observed.cases.append(case_id)
+            if cases[case_id].critical:
+                observed.critical_cases.append(case_id)
+            for effect in (effect for attempt in new[case_id] for effect in attempt.effects):
+                observed.effects.add(id=normal_id(effect.id), open=effect.ambiguous, trial_id=trial.id, case_id=case_id)
         draft_trial(draft.body, assess(call, trial))
         return None
 
@@ -76,9 +73,9 @@ def _content(attempts: list[pb.Measurement]) -> list[bytes]:
     return sorted(attempt.SerializeToString(deterministic=True) for attempt in attempts)
 
 
-def _clean(trial: pb.Trial, case: Case, attempts: list[pb.Measurement]) -> bool:
+def _clean(trial: pb.Trial, case: Facts, attempts: list[pb.Measurement]) -> bool:
     alone = pb.Trial(terms=trial.terms)
-    count_observation(alone, case)
+    count_observation(alone, "", case)
     tally = alone.tally
     slow = any(slowest.ms > slowest.max_ms for slowest in tally.slowest)
     harm = tally.failures or tally.errors or tally.false_refusals or tally.critical or slow

@@ -141,7 +141,9 @@ def _as_run(request: pb.SelectRequest, controller: pb.Controller) -> pb.Evaluate
 
 def _part(run: pb.EvaluateRequest, whole: Judgement, members: list[str]) -> pb.EvaluateRequest:
     """The run without the other groups' cases. A critical effect stays, wherever it happened."""
-    others = {case.id for case in whole.cases if case.required and not case.critical}.difference(members)
+    others = {case_id for case_id, case in whole.cases.by_id.items() if case.required and not case.critical}.difference(
+        members
+    )
     part = copy.copy(run)
     part.required[:] = members
     part.ClearField("measurements")
@@ -189,7 +191,8 @@ def _routing(
     routes = {normal_id(case_id): name for case_id, name in request.routes.items()}
     ranks = {controller.name: controller.rank for controller in request.candidates}
     handles = {
-        name: {case.id for case in judgement.cases if case.passing} - {r.case_id for r in judgement.decision.reasons}
+        name: {case_id for case_id, case in judgement.cases.by_id.items() if case.passing}
+        - {r.case_id for r in judgement.decision.reasons}
         for name, judgement in zip(ranks, judgements, strict=True)
     }
     routed = [case_id for case_id in required if case_id in routes]

@@ -1,6 +1,5 @@
 """The gate over gRPC."""
 
-import copy
 import random
 import time
 import uuid
@@ -59,7 +58,7 @@ class GateClient(GateApi):
     def call(self, name: str, request: Message) -> Message:
         if not isinstance(request, getattr(pb, f"{name}Request")):
             raise TypeError(f"{name} takes a {name}Request, not a {type(request).__name__}")
-        payload = _with_request_id(request).SerializeToString()
+        payload = request.SerializeToString() + _new_request_id(request)
         if len(payload) > MAX_REQUEST_BYTES:
             raise InvalidInput(f"the request has {len(payload):,} bytes; the limit is 64 MiB")
         send: Any = self._channel.unary_unary(f"/{SERVICE}/{name}")
@@ -93,8 +92,8 @@ class GateClient(GateApi):
         self.close()
 
 
-def _with_request_id(request: Any) -> Any:
-    if getattr(request, "request_id", None) == "":
-        request = copy.copy(request)
-        request.request_id = str(uuid.uuid4())
-    return request
+def _new_request_id(request: Any) -> bytes:
+    """Appended to the request's bytes, which sets the field and leaves the caller's message as it was."""
+    if getattr(request, "request_id", None) != "":
+        return b""
+    return bytes(type(request)(request_id=str(uuid.uuid4())).SerializeToString())

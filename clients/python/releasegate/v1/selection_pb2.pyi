@@ -13,7 +13,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SelectRequest(_message.Message):
-    __slots__ = ("required", "candidates", "max_ms", "max_cost", "policy", "service", "routes", "sources", "context", "request_id", "policy_digest")
+    __slots__ = ("required", "max_ms", "candidates", "max_cost", "policy", "service", "routes", "sources", "context", "request_id", "policy_digest")
     class RoutesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -29,8 +29,8 @@ class SelectRequest(_message.Message):
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     REQUIRED_FIELD_NUMBER: _ClassVar[int]
-    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     MAX_MS_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     MAX_COST_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
@@ -40,8 +40,8 @@ class SelectRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     POLICY_DIGEST_FIELD_NUMBER: _ClassVar[int]
     required: _containers.RepeatedScalarFieldContainer[str]
-    candidates: _containers.RepeatedCompositeFieldContainer[Controller]
     max_ms: float
+    candidates: _containers.RepeatedCompositeFieldContainer[Controller]
     max_cost: float
     policy: str
     service: str
@@ -50,7 +50,7 @@ class SelectRequest(_message.Message):
     context: _containers.ScalarMap[str, str]
     request_id: str
     policy_digest: str
-    def __init__(self, required: _Optional[_Iterable[str]] = ..., candidates: _Optional[_Iterable[_Union[Controller, _Mapping]]] = ..., max_ms: _Optional[float] = ..., max_cost: _Optional[float] = ..., policy: _Optional[str] = ..., service: _Optional[str] = ..., routes: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., context: _Optional[_Mapping[str, str]] = ..., request_id: _Optional[str] = ..., policy_digest: _Optional[str] = ...) -> None: ...
+    def __init__(self, required: _Optional[_Iterable[str]] = ..., max_ms: _Optional[float] = ..., candidates: _Optional[_Iterable[_Union[Controller, _Mapping]]] = ..., max_cost: _Optional[float] = ..., policy: _Optional[str] = ..., service: _Optional[str] = ..., routes: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., context: _Optional[_Mapping[str, str]] = ..., request_id: _Optional[str] = ..., policy_digest: _Optional[str] = ...) -> None: ...
 
 class Controller(_message.Message):
     __slots__ = ("name", "rank", "measurements", "passed", "latency_ms", "cost_units", "incomplete")

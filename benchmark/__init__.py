@@ -1,0 +1,1 @@
+"""The gate beside its peers. Run `python -m benchmark --help`."""

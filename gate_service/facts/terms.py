@@ -1,0 +1,59 @@
+"""What the policy and the request ask of each case."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from gate_service.facts.numbers import Frozen, given, rate, rounded_down, stricter
+from gate_service.policy.policy import Policy
+from releasegate import v1 as pb
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Terms:
+    """Most cases share one."""
+
+    group: str
+    critical_case: bool
+    protected: bool
+    min_attempts: int
+    min_attempt_rate: Frozen
+    min_scores: Frozen
+    max_ms: float | None
+    request_max_ms: float | None
+
+
+class TermsByCase:
+    def __init__(self, policy: Policy, request_max_ms: float | None, retained: set[str]) -> None:
+        self._policy = policy
+        self._request_max_ms = request_max_ms
+        self._retained = retained
+        self._made: dict[tuple[str, bool, bool], Terms] = {}
+
+    def of(self, ids: Sequence[str]) -> Iterable[Terms]:
+        policy = self._policy
+        if policy.groups or policy.critical_cases or policy.must_pass or self._retained:
+            return map(self._of_one, ids)
+        return [self._make("", False, False)] * len(ids)
+
+    def _of_one(self, case_id: str) -> Terms:
+        critical = case_id in self._policy.critical_cases
+        protected = critical or case_id in self._retained or case_id in self._policy.must_pass
+        key = self._policy.group_of(case_id), critical, protected
+        return self._made.get(key) or self._made.setdefault(key, self._make(*key))
+
+    def _make(self, group_name: str, critical: bool, protected: bool) -> Terms:
+        spec, pass_terms = self._policy.spec, self._policy.pass_terms
+        group = spec.groups[group_name] if group_name else pb.Group()
+        group_pass: pb.Group.Pass = getattr(group, "pass")
+        attempt_rate = given(group_pass, "min_attempt_rate", given(pass_terms, "min_attempt_rate", 1))
+        min_scores = group_pass.min_scores or pass_terms.min_scores
+        return Terms(
+            group=group_name,
+            critical_case=critical,
+            protected=protected,
+            min_attempts=given(group.coverage, "min_attempts", given(spec.coverage, "min_attempts", 1)),
+            min_attempt_rate=rate(1 if critical else attempt_rate),
+            min_scores=Frozen({name: rounded_down(score) for name, score in min_scores.items()}),
+            max_ms=stricter(given(group.latency, "max_ms", given(spec.latency, "max_ms")), self._request_max_ms),
+            request_max_ms=stricter(self._request_max_ms),
+        )
