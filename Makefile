@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# A machine's own pip settings may name places that are absent, which is only noise.
+PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint lint-rego generate benchmark fuzz
+
+demo: .venv/installed  ## A hold and then an eligible decision, through a real server
+	@$(BIN)/python -m examples.first
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	$(BIN)/buf breaking --against tests/data/released/api.binpb
+
+lint-rego:  ## Needs opa and regal
+	opa check --strict policies/rules
+	opa test policies/rules
+	REGAL_DISABLE_VERSION_CHECK=true regal lint policies/rules
+
+generate: .venv/installed-dev  ## The Python code, the policy schema and the reference pages
+	$(BIN)/python scripts/generate_code.py
+	$(BIN)/python scripts/generate_docs.py
+
+benchmark: .venv/installed  ## Needs opa and conftest
+	$(BIN)/python -m benchmark $(BENCHMARK_ARGS)
+
+fuzz: .venv/installed-dev
+	FUZZ_SECONDS=60 $(BIN)/python -m pytest tests/test_fuzz.py
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed; set PYTHON")'
+	@echo "Installing into .venv ..."
+	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(PIP) -r requirements.txt
+	@$(PIP) --no-deps -e .
+	@$(BIN)/python -m compileall -q gate_service clients/python
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	@$(PIP) -r requirements-dev.txt
+	@touch $@
