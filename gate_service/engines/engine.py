@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from gate_service.policy.rules import Rule
 from releasegate import v1 as pb
+from releasegate.errors import Unavailable
 
 # The seconds that a policy's own rule has for one batch.
 RULE_DEADLINE = 5.0
@@ -45,6 +46,8 @@ def open_engine(name: str, opa_url: str | None = None) -> Engine:
         from gate_service.engines.opa import OpaEngine
 
         return OpaEngine(opa_url)
-    from gate_service.engines.embedded import EmbeddedEngine
-
+    try:
+        from gate_service.engines.embedded import EmbeddedEngine
+    except OSError as error:
+        raise Unavailable(f"the embedded engine cannot load ({error}); on Debian, install libatomic1") from None
     return EmbeddedEngine()
