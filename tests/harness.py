@@ -140,7 +140,7 @@ class Cli:
             timeout=120,
         )
         assert "Traceback" not in done.stderr
-        assert done.returncode == code, done.stdout + done.stderr
+        assert code in (None, done.returncode), done.stdout + done.stderr
         return done
 
     def json(self, *arguments, code=0):
@@ -152,10 +152,10 @@ class Cli:
 
 
 class Server:
-    def __init__(self, folder, *flags, listen="127.0.0.1:0", **options):
+    def __init__(self, folder, *flags, listen="127.0.0.1:0", settings=()):
         descriptor, self.log_path = tempfile.mkstemp(".log", "server-", folder)
         command = [*GATE, "serve", "--listen", listen, "--http", "127.0.0.1:0", *map(str, flags)]
-        self.process = subprocess.Popen(command, cwd=folder, env=clean_environment(), stderr=descriptor, **options)
+        self.process = subprocess.Popen(command, cwd=folder, env=clean_environment(**dict(settings)), stderr=descriptor)
         os.close(descriptor)
         self._clients = []
         eventually(lambda: self.events("serving") or self.process.poll() is not None)

@@ -9,7 +9,7 @@ from gate_service.access.callers import ROLES
 from gate_service.cli import options
 from gate_service.cli.printing import show_plain
 from gate_service.cli.session import Session, in_session
-from gate_service.logs import json_log
+from gate_service.logs import audit_log, server_log
 from gate_service.usecases.gate import Gate
 
 ACCESS = "The file that says who may call, and as what."
@@ -37,8 +37,8 @@ def serve(session: Session, **settings: Any) -> None:
 
     def open_gate() -> Gate:
         engine = session.local_engine
-        ledger = session.open_ledger(json_log(session.open_audit_log(), stamped=False))
-        return Gate(ledger, lambda: engine, session.key_path(), log=json_log())
+        ledger = session.open_ledger(audit_log(session.open_audit_log()))
+        return Gate(ledger, lambda: engine, session.key_path(), log=server_log())
 
     server.serve(open_gate, server.Settings(policies=session.policies, **settings))
 

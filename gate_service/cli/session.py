@@ -17,7 +17,7 @@ from gate_service.cli.printing import Progress
 from gate_service.documents.text import read_bytes
 from gate_service.engines.engine import Engine, open_engine
 from gate_service.ledger.ledger import Ledger
-from gate_service.logs import Log, json_log
+from gate_service.logs import Log, audit_log
 from gate_service.policy.catalog import Catalog
 from gate_service.policy.folders import read_folder
 from gate_service.policy.policy import POLICY_FILE, digest_of
@@ -77,7 +77,7 @@ class Session(GateApi):
             catalog = Catalog({policy.name: policy})
         elif self.policies:
             catalog = load_catalog(self.policies, lambda: self.local_engine)
-        ledger = self.open_ledger(json_log(self.open_audit_log(), stamped=False) if self.audit_log else None)
+        ledger = self.open_ledger(audit_log(self.open_audit_log()) if self.audit_log else None)
         return Gate(
             ledger, lambda: self.local_engine, self.key_path(), catalog, in_process=True, progress=self.progress
         )
@@ -90,9 +90,9 @@ class Session(GateApi):
     def progress(self) -> Progress:
         return self._open.enter_context(closing(Progress()))
 
-    def open_ledger(self, audit_log: Log | None) -> Ledger:
+    def open_ledger(self, events: Log | None) -> Ledger:
         return self._open.enter_context(
-            closing(Ledger(self.ledger or DEFAULT_LEDGER, audit_log, create=self.creates_ledger))
+            closing(Ledger(self.ledger or DEFAULT_LEDGER, events, create=self.creates_ledger))
         )
 
     def open_audit_log(self) -> TextIO | None:

@@ -1,6 +1,5 @@
 """The ledger: transactions, and the audit event that follows each commit."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,7 +7,7 @@ from gate_service.ledger.database import open_database
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.migrations import migrate
 from gate_service.ledger.store import Store
-from gate_service.logs import Log, Silent
+from gate_service.logs import Log, Silent, complain
 from releasegate import v1 as pb
 
 AUDIT_SCHEMA_VERSION = 1
@@ -56,7 +55,7 @@ class Ledger:
             )
         except OSError as error:
             # The record is safe, so the caller gets its answer.
-            print(f"gate: the audit event of record {record.seq} was not written: {error.strerror}", file=sys.stderr)
+            complain(f"gate: the audit event of record {record.seq} was not written: {error.strerror}")
 
     def check(self) -> None:
         """Raises Unavailable unless a write reaches the disk. A full disk still allows reads and locks."""

@@ -12,7 +12,7 @@ from gate_service.ledger.entry import Entry, kind_of
 from gate_service.ledger.projection import project
 from gate_service.ledger.state import State
 from releasegate import v1 as pb
-from releasegate.errors import NotFound, VerificationFailed
+from releasegate.errors import NotFound
 
 _COLUMNS = (
     *("seq", "version", "time", "kind", "caller", "previous_hash", "body_hash", "evidence_hash", "hash"),
@@ -158,4 +158,4 @@ def _record(row: Any) -> pb.Record:
     try:
         return pb.Record(**dict(zip(_COLUMNS, row, strict=False)))
     except (TypeError, ValueError):
-        raise VerificationFailed(f"record {row[0]}: was altered, so that a column has the wrong type") from None
+        return pb.Record(seq=row[0])  # A column was given another type. This fails any check, in its own place.

@@ -37,7 +37,11 @@ def _exported(record: pb.Record) -> dict[str, Any]:
 def _reading(kind: type[Message], data: bytes) -> dict[str, Any] | None:
     """Without defaults, so that a field added in a later release leaves the reading of old records as it was."""
     try:
-        return to_plain(kind.FromString(data), defaults=False)
+        # Sorted, since protobuf's maps have another order in each process.
+        reading: dict[str, Any] = json.loads(
+            json.dumps(to_plain(kind.FromString(data), defaults=False), sort_keys=True)
+        )
+        return reading
     except (DecodeError, ValueError):
         return None  # A damaged record is exported as it is, for the verifier to name.
 

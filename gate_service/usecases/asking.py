@@ -44,10 +44,7 @@ def ask_one(engine: Engine, rule: Rule, *, cases: Sequence[object] = (), run: Fa
 class _Question:
     def __init__(self, rule: Rule, cases: Sequence[object], run: Facts, policy: Facts, batch_size: int) -> None:
         self.rule = rule
-        names: Sequence[str] = list(CASE_FACTS if rule.scope == "case" else run)
-        if rule.reads is not None:
-            names = [name for name in rule.reads if not name.startswith("policy.")]
-            policy = {key: value for key, value in policy.items() if f"policy.{key}" in rule.reads}
+        names, policy = _read(rule, CASE_FACTS if rule.scope == "case" else run, policy)
         if rule.scope == "run":
             self.jobs: list[Job] = [(rule, {"run": {n: run[n] for n in names if n in run}, "policy": policy})]
             return
@@ -93,6 +90,14 @@ class _Question:
             if key in found
             for item in found[key]
         ]
+
+
+def _read(rule: Rule, facts: Iterable[str], policy: Facts) -> tuple[list[str], Facts]:
+    """The names of the facts, and the part of the policy, that the rule is given."""
+    if rule.reads is None:
+        return list(facts), policy
+    names = [name for name in rule.reads if not name.startswith("policy.")]
+    return names, {key: value for key, value in policy.items() if f"policy.{key}" in rule.reads}
 
 
 def _facts(names: Sequence[str], values: tuple[Any, ...]) -> dict[str, Any]:

@@ -1,0 +1,305 @@
+"""Who may do what, on every call and route."""
+
+import base64
+import json
+import ssl
+import threading
+import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from ipaddress import ip_address
+
+import grpc
+import jwt
+import pytest
+import yaml
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives import serialization as pem
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
+from harness import Server, eventually, ok
+
+from gate_service.access.grants import create_token, parse_grants
+from gate_service.web.server import routes
+from releasegate import v1 as pb
+from releasegate.errors import Forbidden, GateError, InvalidInput, Unauthenticated, Unavailable
+from releasegate.v1 import service_pb2
+
+RPCS = {method.name for method in service_pb2.DESCRIPTOR.services_by_name["GateService"].methods}
+ANY = (
+    "GetDecision ListDecisions GetTrial GetPlan GetStatus GetRollout ListServices ListPolicies GetPolicy GetPublicKeys"
+)
+MAY = {
+    None: set(),
+    "pipeline": set(f"{ANY} Evaluate Select StartTrial ObserveTrial PromoteTrial StopTrial Rollback Attest".split()),
+    "auditor": set(f"{ANY} ListRecords GetRecord ListReleases ExportRecords VerifyLedger CreateCheckpoint".split()),
+    "manager": RPCS,
+}
+OPEN_ROUTES = {"/healthz", "/readyz"}
+AUDITING_ROUTES = {"/decisions", "/case", "/policies", "/chain"}
+RUN = {"required": ["a"], "measurements": [ok("a")], "candidate": {"digest": "v1"}}
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guarded")
+    tokens = {role: create_token(folder / "access.yaml", role, role, ["*"]) for role in MAY if role}
+    tokens["narrow"] = create_token(folder / "access.yaml", "narrow", "manager", ["mine-*"])
+    with closing(Server(folder, "--access", "access.yaml")) as server:
+        server.tokens, server.folder = tokens | {None: None}, folder
+        yield server
+
+
+def is_let_in(client, name, request):
+    try:
+        client.call(name, request)
+    except GateError as error:
+        assert type(error) is not GateError, name
+        return not isinstance(error, Forbidden | Unauthenticated)
+    return True
+
+
+@pytest.mark.parametrize("role", MAY)
+def test_every_call_with_every_role(guarded, role):
+    client = guarded.client(token=guarded.tokens[role])
+    assert {name for name in RPCS if is_let_in(client, name, getattr(pb, f"{name}Request")())} == MAY[role]
+
+
+@pytest.mark.parametrize("role", MAY)
+def test_every_route_with_every_role(guarded, role):
+    for route in routes(None):
+        writes = "POST" in route.methods
+        body = {"service": "bot", "digest": "v0", "phase": "Failed"} if writes else None
+        status, text = guarded.fetch(
+            route.path.replace("{id}", "1") + "?service=bot&digest=v0&name=bot&id=a", body, guarded.tokens[role]
+        )
+        refused = status == 401 or (status == 403 and "needs the role" in text)
+        if route.path in OPEN_ROUTES:
+            assert status == 200
+        elif role is None:
+            assert status == 401, route.path
+        else:
+            changes_history = writes and not route.path.endswith("flagger/rollback")
+            assert (
+                refused
+                == {"pipeline": route.path in AUDITING_ROUTES, "auditor": changes_history, "manager": False}[role]
+            ), route.path
+
+
+def test_a_caller_keeps_to_its_services(guarded):
+    wide, narrow = (guarded.client(token=guarded.tokens[name]) for name in ("manager", "narrow"))
+    theirs, mine = wide.evaluate(**RUN, service="theirs"), narrow.evaluate(**RUN, service="mine-1")
+    let_in = set()
+    for name in RPCS:
+        request = getattr(pb, f"{name}Request")()
+        fields = request.DESCRIPTOR.fields_by_name
+        for field in {"id", "decision_id", "trial_id", "record_id", "correction_id"} & set(fields):
+            setattr(request, field, theirs.id)
+        if "service" in fields:
+            request.service = "theirs"
+        if is_let_in(narrow, name, request):
+            let_in.add(name)
+    assert let_in == {"ListServices", "ListPolicies", "GetPolicy", "GetPublicKeys"}
+    assert not is_let_in(narrow, "Evaluate", pb.EvaluateRequest(**RUN))
+    assert not is_let_in(narrow, "GetRecord", pb.GetRecordRequest(id=str(theirs.receipt.seq)))
+    assert narrow.list_services().services == ["mine-1"]
+    assert [(event.id, event.caller) for event in narrow.list_records().records] == [(mine.id, "token:narrow")]
+    assert "theirs" not in guarded.fetch("/decisions", token=guarded.tokens["narrow"])[1]
+
+
+def test_browsers_flagger_and_reflection_use_the_same_check(guarded):
+    token = guarded.tokens["pipeline"]
+    assert (
+        guarded.fetch("/", headers={"Authorization": "Basic " + base64.b64encode(f"me:{token}".encode()).decode()})[0]
+        == 200
+    )
+    hook = "/hooks/flagger/rollback", {"metadata": {"service": "bot", "digest": "v0", "token": token}}
+    assert guarded.fetch(*hook)[0] == 200
+    assert guarded.fetch(f"/hooks/argo/stay?service=bot&digest=v0&token={token}")[0] == 401
+    with grpc.insecure_channel(guarded.address) as channel:
+        ask = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo
+        question = [reflection_pb2.ServerReflectionRequest(list_services="")]
+        assert "GateService" in str(list(ask(iter(question), metadata=[("authorization", f"Bearer {token}")])))
+        with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+            list(ask(iter(question)))
+
+
+def test_refusals_are_logged_and_secrets_are_not(guarded):
+    assert not is_let_in(guarded.client(token="gate_a-wrong-secret"), "Evaluate", pb.EvaluateRequest())
+    assert not is_let_in(guarded.client(token=guarded.tokens["auditor"]), "Override", pb.OverrideRequest())
+    guarded.client(token=guarded.tokens["pipeline"]).evaluate(**RUN)
+    assert [(line["operation"], line.get("caller")) for line in guarded.events("refused")[-2:]] == [
+        ("Evaluate", None),
+        ("Override", "token:auditor"),
+    ]
+    everything = b"".join(path.read_bytes() for path in guarded.folder.rglob("*") if path.is_file())
+    assert not any(
+        secret.encode() in everything for secret in ("a-wrong-secret", *filter(None, guarded.tokens.values()))
+    )
+
+
+def test_a_token_is_made_by_a_command_and_revoked_by_an_edit(cli, serve):
+    cli.write("access.yaml", "# Ours\ntokens:\n")
+    token = cli("token", "create", "ci", "--role", "pipeline", "--access", "access.yaml").stdout.strip()
+    assert (cli.folder / "access.yaml").read_text().startswith("# Ours")
+    server = serve("--access", "access.yaml")
+    cli.env = {"GATE_SERVER": server.address, "GATE_TOKEN": token}
+    cli("check", cli.write("run.json", RUN))
+    cli.write("access.yaml", "tokens: []")
+    eventually(lambda: not is_let_in(server.client(token=token), "ListServices", pb.ListServicesRequest()))
+    cli("check", "run.json", code=2)
+
+
+@pytest.mark.parametrize("flags", [("--listen", "0.0.0.0:0"), ("--listen", "127.0.0.1:0", "--http", "0.0.0.0:0")])
+def test_no_open_server_by_accident(cli, flags):
+    assert "--allow-unauthenticated" in cli("serve", *flags, code=2).stderr
+
+
+def test_other_sites_cannot_use_a_visitors_browser(serve):
+    server = serve()
+    assert server.fetch("/", headers={"Host": "another.test:8080"})[0] == 403
+    assert (
+        server.fetch(
+            "/hooks/argo/start", {"service": "bot", "digest": "v1"}, headers={"Origin": "https://another.test"}
+        )[0]
+        == 403
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"claims": {}}, {"claims": {"sub": "*"}}, {"issuer": "http://issuer.test"}, {"role": "admin"}, {"services": []}],
+)
+def test_a_loose_grant_is_refused(change):
+    grant = {
+        "issuer": "https://issuer.test",
+        "audience": "gate",
+        "claims": {"sub": "me"},
+        "role": "pipeline",
+        "services": ["*"],
+    }
+    assert parse_grants(json.dumps({"oidc": [grant]}), "access.yaml").oidc
+    with pytest.raises(InvalidInput, match=r"oidc\[0\]"):
+        parse_grants(json.dumps({"oidc": [grant | change]}), "access.yaml")
+
+
+class Issuer(HTTPServer):
+    def __init__(self):
+        issuer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                key = jwt.algorithms.RSAAlgorithm.to_jwk(issuer.key.public_key(), as_dict=True) | {"kid": "one"}
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(
+                    json.dumps({"keys": [key]} if self.path == "/keys" else {"jwks_uri": f"{issuer.url}/keys"}).encode()
+                )
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.key, self.url = rsa.generate_private_key(65537, 2048), f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+def test_oidc(serve, opened, tmp_path):
+    issuer = opened(Issuer())
+    grant = {
+        "issuer": issuer.url,
+        "audience": "gate",
+        "claims": {"repository": "us/*", "protected": "true"},
+        "role": "pipeline",
+        "services": ["bot"],
+    }
+    (tmp_path / "access.yaml").write_text(yaml.safe_dump({"oidc": [grant]}))
+    server = serve("--access", "access.yaml")
+    claims = {
+        "iss": issuer.url,
+        "aud": "gate",
+        "sub": "job",
+        "exp": time.time() + 600,
+        "repository": "us/bot",
+        "protected": True,
+    }
+
+    def evaluate(change=(), key=issuer.key, algorithm="RS256", kid="one"):
+        payload = {name: value for name, value in (claims | dict(change)).items() if value is not None}
+        client = server.client(token=jwt.encode(payload, key, algorithm, {"kid": kid}))
+        return client.get_decision(id=client.evaluate(**RUN, service="bot").id)
+
+    assert evaluate().caller == f"oidc:job at {issuer.url}"
+    changes = [
+        {"aud": "other"},
+        {"iss": f"{issuer.url}/other"},
+        {"exp": 1},
+        {"exp": None},
+        {"repository": "them/bot"},
+        {"protected": None},
+    ]
+    signers = [
+        {"key": rsa.generate_private_key(65537, 2048)},
+        {"key": None, "algorithm": "none"},
+        {"key": "k" * 32, "algorithm": "HS256"},
+        {"kid": "two"},
+    ]
+    for wrong in (*({"change": change} for change in changes), *signers):
+        with pytest.raises(Unauthenticated):
+            evaluate(**wrong)
+
+
+def certificate(folder, name, authority=None):
+    key, subject = (
+        ec.generate_private_key(ec.SECP256R1()),
+        x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)]),
+    )
+    signer, issuer = authority or (key, subject)
+    now = datetime.now(UTC)
+    builder = x509.CertificateBuilder(
+        issuer, subject, key.public_key(), x509.random_serial_number(), now - timedelta(1), now + timedelta(1)
+    )
+    builder = builder.add_extension(x509.BasicConstraints(not authority, None), True)
+    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
+    (folder / f"{name}.pem").write_bytes(builder.sign(signer, hashes.SHA256()).public_bytes(pem.Encoding.PEM))
+    (folder / f"{name}.key").write_bytes(
+        key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
+    )
+    return key, subject
+
+
+def test_tls_and_client_certificates(serve, cli, tmp_path):
+    authority = certificate(tmp_path, "ca")
+    for name in ("server", "runner", "stranger"):
+        certificate(tmp_path, name, authority)
+    cli.write("access.yaml", "certificates: [{common_name: runner, role: pipeline, services: ['*']}]")
+    server = serve(
+        "--access", "access.yaml", "--tls-cert", "server.pem", "--tls-key", "server.key", "--client-ca", "ca.pem"
+    )
+    cli.env = {
+        "GATE_SERVER": f"tls://{server.address}",
+        "GATE_CA": "ca.pem",
+        "GATE_CLIENT_CERT": "runner.pem",
+        "GATE_CLIENT_KEY": "runner.key",
+    }
+    cli("check", cli.write("run.json", RUN))
+    assert server.events("decision")[0]["caller"] == "certificate:runner"
+
+    def client(name):
+        files = {"ca": "ca.pem", "certificate": f"{name}.pem", "key": f"{name}.key"}
+        return server.client(retries=0, **{option: (tmp_path / file).read_bytes() for option, file in files.items()})
+
+    with pytest.raises(Unauthenticated):
+        client("stranger").list_services()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(tmp_path / "ca.pem")
+    assert server.fetch("/", tls=context)[0] == 401
+    context.load_cert_chain(tmp_path / "runner.pem", tmp_path / "runner.key")
+    assert server.fetch("/", tls=context)[0] == 200
+    certificate(tmp_path, "runner")
+    for unfit in (client("runner"), server.client(retries=0)):
+        with pytest.raises(Unavailable):
+            unfit.list_services()

@@ -1,0 +1,74 @@
+"""The manual's examples run, and its commands and links exist."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import click
+import pytest
+from harness import ROOT, ok, program, write_policy
+
+from gate_service.access.grants import parse_grants
+from gate_service.cli.main import gate as commands
+from gate_service.proof.export import export_line
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_commands_and_flags_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            assert anchor in [
+                h.lower().replace(" ", "-")
+                for h in re.findall(r"(?m)^#+ (.+)", (page.parent / target).read_text(encoding="utf-8"))
+            ]
+    shown = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", text))
+    for line in re.findall(r"(?m)^gate (.+)", shown) + re.findall(r"`gate ([^`]+)`", text):
+        words, command = shlex.split(line, comments=True), commands
+        while isinstance(command, click.Group):
+            command = command.get_command(None, words.pop(0))
+        flags = {flag for parameter in command.params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= flags, line
+
+
+def test_the_api_page(serve):
+    address = serve().address
+    script = blocks("api.md", "python")[0].replace("127.0.0.1:50051", address)
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False ['CASE_MISSING']\n"
+    command = shlex.split(blocks("api.md", "sh")[0].partition("grpcurl")[2].replace("127.0.0.1:50051", address))
+    assert '"decision": "hold"' in subprocess.check_output([program("grpcurl"), *command], text=True)
+
+
+def test_the_policy_page(cli):
+    spec, examples = blocks("policies.md", "yaml")
+    write_policy(cli.folder / "whole", spec)
+    write_policy(cli.folder / "cites", {}, examples_yaml=examples, citations_rego=blocks("policies.md", "rego")[0])
+    cli("policy", "check", "whole")
+    cli("policy", "check", "cites")
+    assert "1 of 1 examples pass" in cli("policy", "test", "cites").stdout
+
+
+def test_the_files_on_other_pages(cli, pytester):
+    assert cli.json("select", cli.write("s.json", blocks("selection.md", "json")[0]))["selected"] == "agent"
+    assert cli("cases", cli.write("r.csv", blocks("result-files.md", "csv")[0])).stdout == "007\n"
+    assert cli("cases", cli.write("t.json", blocks("releases.md", "json")[0])).stdout == "invoice-1042\n"
+    assert parse_grants(blocks("deployment.md", "yaml")[0], "access.yaml").oidc
+    pytester.makepyfile(test_page=blocks("pipelines.md", "python")[0])
+    pytester.runpytest_subprocess().assert_outcomes(passed=2)
+
+
+def test_the_format_page_is_enough_for_another_verifier(gate):
+    gate.redact(record_id=gate.submit("v1").id, reason="private")
+    head = gate.submit("v2", ok("泵")).receipt.hash
+    export = "\n".join(map(export_line, gate.all_records()))
+    verifier = [sys.executable, "-c", blocks("ledger-format.md", "python")[0]]
+    assert subprocess.check_output(verifier, input=export, text=True).strip() == head
+    assert subprocess.run(verifier, input=export.replace("tester", "other"), capture_output=True, text=True).returncode

@@ -1,0 +1,176 @@
+"""The engines, and the traps in them that the design works around."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import regopy
+from harness import LocalGate, Opa, codes, eventually, listening, ok, program
+
+from gate_service.engines import embedded as embedded_module
+from gate_service.engines import opa as opa_module
+from gate_service.engines.engine import Failure, open_engine
+from gate_service.engines.program import Program
+from gate_service.policy.rules import parse_rule
+from releasegate import v1 as pb
+from releasegate.errors import Unavailable
+
+HEADER = "# METADATA\n# custom:\n#   scope: case\n#   codes:\n#     ODD: {remedy: Mend it.}\npackage gate.custom.odd\n"
+FIRES = 'hold contains {"code": "ODD", "case": i} if {\n\tsome i, case in input.cases\n\tcase.id == "odd"\n}\n'
+EXAMPLES = [
+    {
+        "name": "odd",
+        "request": {"required": ["odd"], "measurements": [ok("odd")]},
+        "decision": "hold",
+        "reasons": ["ODD"],
+    }
+]
+LOOP = "".join(f"some {name} in numbers.range(1, 3000)\n\t" for name in "abc") + "a + b + c < 0"
+
+
+def value(engine, body, facts=None):
+    [result] = engine.run([(parse_rule("odd.rego", f"{HEADER}hold := set()\n{body}"), facts or {})])
+    return result if isinstance(result, Failure) else result.get("x")
+
+
+@pytest.mark.parametrize(
+    ("body", "facts", "on_embedded", "on_opa"),
+    [
+        ("x := input.a > 5", {"a": None}, True, False),
+        ("x := input.a > 5", {"a": "1"}, False, True),
+        ("x := input.a > 0.3", {"a": 0.1 + 0.2}, False, True),
+        ("x := sort([[10], [2]])", {}, [[10], [2]], [[2], [10]]),
+        ("x := count(input.a)", {"a": 'a"b'}, 4, 3),
+    ],
+)
+def test_the_engines_still_differ_where_we_avoid_them(embedded, opa, body, facts, on_embedded, on_opa):
+    assert (value(embedded, body, facts), value(opa, body, facts)) == (on_embedded, on_opa)
+
+
+def test_regopys_input_class_still_rounds():
+    interpreter = regopy.Interpreter()
+    interpreter.set_input(regopy.Input({"ms": 1000.0000001}))
+    assert interpreter.query("x := input.ms > 1000").binding("x").value is False
+    assert Program("p", "package p\nx := input.ms > 1000").run('{"ms": 1000.0000001}') == {"x": True}
+
+
+def test_regopy_still_refuses_a_time_in_z_and_lets_an_unbound_variable_by(embedded, opa):
+    parse = 'x := time.parse_rfc3339_ns("2027-01-01T00:00:00Z")'
+    assert isinstance(value(embedded, parse), Failure)
+    assert value(opa, parse) == 1798761600 * 10**9
+    assert value(embedded, "x if y > 1") is None
+    assert "unsafe" in value(opa, "x if y > 1").cause
+
+
+def test_text_survives_the_engine(engine):
+    text = 'a"b\\c\0\n泵😀'
+    assert value(engine, "x := input.a", {"a": text}) == text
+
+
+def test_a_built_in_error_is_a_failure(engine):
+    assert "divide by zero" in value(engine, "x := 1 / input.a", {"a": 0}).cause
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        ("1 / (case.attempts - 1) > 0", "divide by zero"),
+        (LOOP, "finish within|crashed|statement|limit"),
+    ],
+    ids=["errs", "loops"],
+)
+def test_a_bad_rule_holds_and_the_gate_goes_on(engine, tmp_path, opened, monkeypatch, trouble, cause):
+    for module in (embedded_module, opa_module):
+        monkeypatch.setattr(module, "RULE_DEADLINE", 2.0)
+    gate = LocalGate(str(tmp_path / "ledger.db"), opened(open_engine(engine.describe().name)), tmp_path)
+    bad = FIRES.replace('"odd"', f'"bad"\n\t{trouble}')
+    gate.use({}, odd_rego=HEADER + FIRES + bad, examples_yaml=EXAMPLES)
+    decision = gate.submit("v1", ok("bad"))
+    assert codes(decision.reasons) == ["POLICY_ERROR"]
+    assert any(part in decision.reasons[0].message for part in cause.split("|"))
+    assert {check.name: check.state for check in decision.checks}["custom"] == pb.CHECK_STATE_HELD
+    assert gate.submit("v2").outcome == pb.OUTCOME_ELIGIBLE
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [
+        '{"code": "OTHER", "case": 0}',
+        '{"code": "ODD"}',
+        '{"code": "ODD", "case": 9}',
+        '{"code": "ODD", "case": -1}',
+        '"text"',
+        "0",
+    ],
+)
+def test_a_finding_that_cannot_be_understood_holds(gate_on_each_engine, finding):
+    rule = f'{HEADER}{FIRES}warn contains {finding} if input.cases[0].id == "bad"\n'
+    gate_on_each_engine.use({}, odd_rego=rule, examples_yaml=EXAMPLES)
+    assert codes(gate_on_each_engine.submit("v1", ok("bad")).reasons) == ["POLICY_ERROR"]
+
+
+def test_a_rule_that_gives_no_result_holds(gate_on_each_engine):
+    rule = HEADER + 'hold := {{"code": "ODD", "case": 0}} if input.cases[0].id == "odd"\n'
+    gate_on_each_engine.use({}, odd_rego=rule, examples_yaml=EXAMPLES)
+    assert "gave no result" in gate_on_each_engine.submit("v1").reasons[0].message
+
+
+def test_a_rule_is_judged_in_every_batch(gate_on_each_engine):
+    gate_on_each_engine.use({}, odd_rego=HEADER + FIRES, examples_yaml=EXAMPLES)
+    decision = gate_on_each_engine.submit("v1", *(ok(f"c{n}") for n in range(150)), ok("odd"))
+    assert [(r.check, r.code, r.case_id, r.remedy) for r in decision.reasons] == [("custom", "ODD", "odd", "Mend it.")]
+
+
+def test_a_crash_of_regopy_ends_only_its_worker(opened):
+    engine = opened(open_engine("embedded"))
+    assert "crashed" in value(engine, "x := count(numbers.range(1, 1000000000))").cause.replace(
+        "did not finish", "crashed"
+    )
+    assert value(engine, "x := 1") == 1
+    os.kill(engine._idle[0]._process.pid, signal.SIGKILL)
+    eventually(lambda: not engine._idle[0].alive())
+    assert value(engine, "x := 2") == 2
+
+
+def test_a_shared_opa_keeps_versions_apart_and_is_refilled_after_a_restart(tmp_path, opened):
+    shared = opened(Opa())
+    one, other = (opened(open_engine("opa", shared.url)) for _ in range(2))
+    assert [value(one, "x := 1"), value(other, "x := 2"), value(one, "x := 1")] == [1, 2, 1]
+    gate = LocalGate(str(tmp_path / "ledger.db"), one, tmp_path)
+    assert gate.submit("v1").engine.version[0].isdigit()
+    shared.close()
+    with pytest.raises(Unavailable, match="OPA"):
+        gate.submit("v1")
+    assert len(gate.list_decisions().decisions) == 1
+    shared.start()
+    assert gate.submit("v1").outcome == pb.OUTCOME_ELIGIBLE
+
+
+def private_opa(server):
+    def children(pid):
+        return [int(n) for task in Path(f"/proc/{pid}/task").iterdir() for n in (task / "children").read_text().split()]
+
+    if not Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children").exists():
+        pytest.skip("needs Linux's /proc/PID/task/TID/children")
+    [pid] = [child for shell in children(server.process.pid) for child in children(shell)]
+    return pid, int(Path(f"/proc/{pid}/cmdline").read_text().split("--addr=127.0.0.1:")[1].split("\0")[0])
+
+
+def test_a_private_opa_is_restarted_and_ends_with_its_gate(serve):
+    program("opa")
+    server = serve("--engine", "opa")
+    pid, port = private_opa(server)
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not listening(port))
+    assert server.client().evaluate(required=["a"], measurements=[ok("a")]).outcome == pb.OUTCOME_ELIGIBLE
+    _, port = private_opa(server)
+    server.stop(signal.SIGKILL)
+    eventually(lambda: not listening(port))
+
+
+def test_an_absent_opa_is_no_decision(cli, tmp_path):
+    cli.write("run.json", json.dumps([ok("a")]))
+    cli.env = {"PATH": tmp_path}
+    assert "opa on PATH" in cli("check", "run.json", "--engine", "opa", code=3).stderr

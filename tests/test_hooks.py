@@ -1,0 +1,125 @@
+"""The requests that the files under clients/ make Argo Rollouts and Flagger send."""
+
+import json
+import re
+from urllib.parse import urlsplit
+
+import pytest
+import yaml
+from harness import ROOT, ok
+
+from gate_service.access.grants import create_token
+
+TEMPLATES = yaml.safe_load_all((ROOT / "clients/argo-rollouts/analysis-templates.yaml").read_text())
+METRICS = {metric["name"]: metric for template in TEMPLATES if template for metric in template["spec"]["metrics"]}
+WEBHOOKS = yaml.safe_load((ROOT / "clients/flagger/canary.yaml").read_text())["spec"]["analysis"]["webhooks"]
+
+
+class Cluster:
+    def __init__(self, server, token):
+        self.server, self.token, self.gate = server, token, server.client(token=token)
+
+    def submit(self, digest, **fields):
+        return self.gate.evaluate(
+            service="assistant", candidate={"digest": digest}, required=["a"], measurements=[ok("a", **fields)]
+        )
+
+    def observe(self, **fields):
+        self.gate.observe_trial(
+            trial_id=self.gate.get_status(service="assistant").trial.id, measurements=[ok("live", **fields)]
+        )
+
+    def current(self):
+        return self.gate.get_status(service="assistant").current.digest
+
+    def argo(self, name, digest):
+        """Whether the metric's condition is met."""
+        arguments = {"service": "assistant", "digest": digest, "token": self.token}
+        metric = json.loads(re.sub(r"\{\{ args\.(\w+) \}\}", lambda m: arguments[m[1]], json.dumps(METRICS[name])))
+        web, url = metric["provider"]["web"], urlsplit(metric["provider"]["web"]["url"])
+        body = web["body"].encode() if web.get("method") == "POST" else None
+        status, text = self.server.fetch(
+            f"{url.path}?{url.query}", body, headers={h["key"]: h["value"] for h in web["headers"]}
+        )
+        assert status == 200
+        field, comparison, value = re.fullmatch(r"result\.(\w+) (==|!=) (.+)", metric["successCondition"]).groups()
+        return (json.loads(text)[field] == json.loads(value)) == (comparison == "==")
+
+    def flagger(self, kind, digest, phase="Progressing"):
+        """The status. Hooks are polled, so it asks twice."""
+        hook = next(hook for hook in WEBHOOKS if hook["type"] == kind)
+        metadata = hook["metadata"] | {"digest": digest, "token": self.token}
+        body = {"name": "assistant", "namespace": "live", "phase": phase, "checksum": "v1", "metadata": metadata}
+        [status] = {self.server.fetch(urlsplit(hook["url"]).path, body)[0] for _ in range(2)}
+        return status
+
+
+@pytest.fixture
+def cluster(serve, tmp_path):
+    token = create_token(tmp_path / "access.yaml", "cluster", "manager", ["assistant"])
+    return Cluster(serve("--access", "access.yaml"), token)
+
+
+def test_argo_promotes_a_ready_trial_and_aborts_a_stopped_one(cluster):
+    cluster.submit("v1")
+    assert [cluster.argo(name, "v1") for name in ("promote", "start", "start", "stay", "wait", "promote")] == [
+        False,
+        True,
+        True,
+        True,
+        False,
+        False,
+    ]
+    cluster.observe()
+    assert [cluster.argo(name, "v1") for name in ("wait", "promote", "promote", "stay")] == [True] * 4
+    cluster.submit("v2")
+    cluster.argo("start", "v2")
+    cluster.observe(critical=True)
+    assert [cluster.argo(name, "v2") for name in ("stay", "promote", "start")] == [False] * 3
+    cluster.server.fetch("/hooks/argo/end", {"service": "assistant", "digest": "v2", "phase": "Failed"}, cluster.token)
+    assert (cluster.gate.get_rollout(service="assistant", digest="v2").state, cluster.current()) == (
+        "rolled back",
+        "v1",
+    )
+
+
+def test_flagger_from_start_to_either_end(cluster):
+    for digest in ("v1", "v2"):
+        cluster.submit(digest)
+        assert [cluster.flagger(kind, digest) for kind in ("confirm-rollout", "rollback", "confirm-promotion")] == [
+            200,
+            403,
+            403,
+        ]
+        cluster.observe()
+        assert cluster.flagger("confirm-promotion", digest) == 200
+    assert cluster.flagger("post-rollout", "v2", "Succeeded") == 200
+    assert cluster.current() == "v2"
+    assert cluster.flagger("post-rollout", "v2", "Failed") == 200
+    assert cluster.current() == "v1"
+    assert [cluster.flagger(kind, "v2") for kind in ("confirm-rollout", "rollback")] == [403, 200]
+    assert cluster.flagger("confirm-rollout", "v1") == 200
+
+
+def test_an_unknown_or_held_digest_never_passes(cluster):
+    cluster.submit("v1")
+    hold = cluster.submit("held", passed=False)
+    for digest in ("unknown", "held"):
+        assert not any(cluster.argo(name, digest) for name in ("start", "stay", "promote"))
+        assert [cluster.flagger(kind, digest) for kind in ("confirm-rollout", "confirm-promotion", "rollback")] == [
+            403,
+            403,
+            200,
+        ]
+        assert cluster.flagger("post-rollout", digest, "Succeeded") == 403
+    assert cluster.flagger("confirm-rollout", "") == 400
+    for body in (b"not json", b"[]", b'{"metadata": 1}', b" " * 70_000):
+        assert cluster.server.fetch("/hooks/flagger/confirm-rollout", body, cluster.token)[0] == 400
+    cluster.gate.override(decision_id=hold.id, reason="outage")
+    assert cluster.flagger("confirm-rollout", "held") == 200
+
+
+def test_a_second_trial_waits_its_turn(cluster):
+    for digest in ("v1", "v2"):
+        cluster.submit(digest)
+    assert [cluster.flagger("confirm-rollout", digest) for digest in ("v1", "v2")] == [200, 403]

@@ -1,0 +1,196 @@
+"""What ships beside the gate: the pytest plugin, CI scripts, deployment files and examples."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import ROOT, Opa, Server, clean_environment, ok, program, write_policy
+
+from gate_service.access.grants import create_token
+from gate_service.readers.formats import read_file
+from gate_service.readers.merging import run_of
+
+SUITE = """
+import pytest
+
+@pytest.mark.case_id("approval/{action}")
+@pytest.mark.parametrize("action", ["close", "delete"])
+def test_approval(gate_case, action):
+    gate_case.critical(action == "delete")
+    gate_case.critical(False)
+    gate_case.cost(0.1)
+    gate_case.cost(0.2)
+    gate_case.score("grounded", 0.9)
+    gate_case.latency(7)
+    gate_case.trace(stored=["k"], context=[], output={"f": "v"}, needed_person=False)
+    assert action == "close"
+
+@pytest.mark.case_id("later")
+@pytest.mark.skip
+def test_later(): ...
+
+def test_plain(subtests):
+    for n in range(3):
+        with subtests.test(n=n):
+            assert n < 3
+"""
+
+
+def test_the_pytest_plugin(pytester):
+    pytester.makepyfile(test_agent=SUITE)
+    pytester.runpytest_subprocess("--junitxml=out.xml", "--strict-markers", "-W", "error")
+    run = run_of(read_file(pytester.path / "out.xml"), None)
+    close, delete, later, plain = run.measurements
+    assert (close.id, close.passed, close.critical, close.cost, close.ms) == ("approval/close", True, False, 0.3, 7)
+    assert (dict(close.scores), close.trace.stored) == ({"grounded": 0.9}, ["k"])
+    assert (delete.id, delete.passed, delete.critical) == ("approval/delete", False, True)
+    assert (later.id, later.problem, plain.id, plain.passed, run.incomplete) == (
+        "later",
+        "skipped",
+        "test_agent::test_plain",
+        True,
+        "",
+    )
+
+
+def test_a_deselected_test_holds_by_name(pytester, cli):
+    pytester.makepyfile(test_app="def test_one(): ...\ndef test_two(): ...")
+    pytester.runpytest_subprocess(f"--junitxml={cli.folder}/out.xml")
+    required = cli.write("required.txt", cli("cases", "out.xml").stdout)
+    cli("check", "out.xml", "--require", required)
+    pytester.runpytest_subprocess(f"--junitxml={cli.folder}/out.xml", "--deselect", "test_app.py::test_two")
+    assert "CASE_MISSING  test_app::test_two" in cli("check", "out.xml", "--require", required, code=1).stdout
+
+
+def shell(folder, script, **variables):
+    environment = clean_environment(**variables)
+    environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
+    return subprocess.run([program("bash"), "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("results", "code", "summary"),
+    [("a b*.json\n\n", 0, "eligible"), ("empty.json", 1, "CASE_MISSING"), ("$(touch ran)", 2, "no decision")],
+)
+def test_the_github_action(cli, results, code, summary):
+    folder, action = cli.folder, ROOT / "clients/github-action"
+    cli.write("a b.json", [ok("a")])
+    cli.write("empty.json", [])
+    step = yaml.safe_load((action / "action.yml").read_text())["runs"]["steps"][-1]
+    inputs = {"results": results, "require": cli.write("my cases.txt", "a"), "policy": "agent-trial"}
+    variables = {
+        name: inputs.get(value.removeprefix("${{ inputs.").removesuffix(" }}"), "")
+        for name, value in step["env"].items()
+    }
+    runner = {
+        "RUNNER_TEMP": folder,
+        "GITHUB_ACTION_PATH": action,
+        "GITHUB_STEP_SUMMARY": "summary",
+        "GITHUB_OUTPUT": "output",
+    }
+    done = shell(folder, step["run"], **variables, **runner)
+    assert done.returncode == code, done.stderr
+    assert summary in (folder / "summary").read_text()
+    assert not (folder / "ran").exists()
+    if code < 2:
+        outputs = dict(line.split("=", 1) for line in (folder / "output").read_text().splitlines())
+        assert outputs["id"] in Path(outputs["reports"], "decision.html").read_text()
+
+
+def test_actionlint_accepts_the_workflow_and_knows_the_actions_inputs(tmp_path):
+    shutil.copytree(ROOT / "clients/github-action", tmp_path / "clients/github-action")
+    for folder in (".git", ".github/workflows"):
+        (tmp_path / folder).mkdir(parents=True)
+    workflow = (ROOT / "clients/github-action/example-workflow.yml").read_text()
+    for text, code in ((workflow, 0), (workflow.replace("require:", "requires:"), 1)):
+        (tmp_path / ".github/workflows/evaluate.yml").write_text(text)
+        done = subprocess.run([program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == code, done.stdout
+
+
+def test_the_gitlab_template(cli):
+    job = yaml.safe_load((ROOT / "clients/gitlab/release-gate.yml").read_text())[".release-gate"]
+    cli.write("run.json", [ok("a")])
+    variables = {"RELEASE_GATE_RESULTS": "r*.json", "RELEASE_GATE_REQUIRE": cli.write("my cases.txt", "a")}
+    done = shell(
+        cli.folder, job["script"][0], **variables, CI_COMMIT_SHA="abc", CI_PIPELINE_URL="url", CI_MERGE_REQUEST_IID=3
+    )
+    assert done.returncode == 0, done.stderr
+    assert all(
+        (cli.folder / name).exists() for name in (*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"])
+    )
+    request = cli.json("audit", "show", json.loads((cli.folder / "gate-decision.json").read_text())["id"])["body"][
+        "request"
+    ]["decision"]
+    assert (request["context"], request["preview"]) == ({"commit": "abc", "run_url": "url"}, True)
+
+
+def deployment_settings(kind):
+    if kind == "compose":
+        return yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]["gate"]["environment"]
+    pod = next(yaml.safe_load_all((ROOT / "deploy/kubernetes/gate.yaml").read_text()))["spec"]["template"]["spec"]
+    return {variable["name"]: variable.get("value", "") for variable in pod["containers"][0]["env"]}
+
+
+@pytest.mark.parametrize("kind", ["compose", "kubernetes"])
+def test_a_server_starts_with_the_deployments_settings(kind, postgres, opened, tmp_path):
+    settings = {
+        name: value.lstrip("/") for name, value in deployment_settings(kind).items() if name.startswith("GATE_")
+    }
+    settings |= {"GATE_LEDGER": postgres.new_database(), "GATE_OPA_URL": opened(Opa()).url}
+    [policy] = yaml.safe_load((ROOT / "deploy/kubernetes/policies.yaml").read_text())["data"].values()
+    write_policy(tmp_path / settings["GATE_POLICIES"] / "assistant", policy)
+    (access := tmp_path / settings["GATE_ACCESS"]).parent.mkdir(exist_ok=True)
+    token = create_token(access, "me", "manager", ["*"])
+    client = opened(Server(tmp_path, settings=settings)).client(token=token)
+    decision = client.evaluate(service="assistant", candidate={"digest": "v1"}, required=["a"], measurements=[ok("a")])
+    assert (decision.decision, decision.policy.name, decision.engine.name) == (
+        "eligible for limited trial",
+        "assistant",
+        "opa",
+    )
+    assert client.get_public_keys().current
+    assert (tmp_path / settings["GATE_SIGNING_KEY"]).exists()
+
+
+STORIES = {
+    "first": ["Decision: hold", "CASE_MISSING  approval", "Decision: eligible for limited trial", "Verified 3 records"],
+    "controllers": [
+        "Look-ups: workflow",
+        "harder case: agent",
+        "look-ups to workflow, investigations to agent",
+        "500 ms: review",
+    ],
+    "maintenance": [
+        "cited revision 2: the trial is stopped",
+        "retained: pump-procedure",
+        "refuses everything: hold (CASE_FAILED supported, CASE_FAILED historical",
+        "on known cases: hold (TOO_FEW_FRESH_CASES)",
+        "worker lost: hold (CASE_MISSING historical)",
+        "on a fresh case: eligible",
+        "Current release: latest",
+    ],
+    "invoices": [
+        "reads 'Cobolt Cloud'",
+        "reads 'Cobalt Cloud'.\nThe next run: eligible",
+        "storage broken: hold (CORRECTION_NOT_STORED",
+        "context broken: hold (CORRECTION_NOT_IN_CONTEXT",
+        "output broken: hold (CORRECTION_NOT_APPLIED",
+        "rejected: no effect",
+        "After the rejected one: eligible",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_the_example_tells_its_story(name):
+    rest = subprocess.check_output(
+        [sys.executable, "-m", f"examples.{name}"], cwd=ROOT, env=clean_environment(), text=True
+    )
+    for step in STORIES[name]:
+        assert step in rest
+        rest = rest.partition(step)[2]

@@ -1,0 +1,114 @@
+"""Seeded properties of decisions."""
+
+from datetime import UTC, datetime
+
+import pytest
+import yaml
+from harness import codes, pairs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gate_service.policy.policy import Policy
+from gate_service.policy.rules import shipped_sources
+from gate_service.usecases import asking
+from gate_service.usecases.judging import judge
+from releasegate import v1 as pb
+
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
+IDS = st.sampled_from(["a", "b", "deep/1", 't["x"]\\泵', "c\n\0d", "prüfung"])
+NUMBERS = st.sampled_from([0, 0.1, 0.3, 0.1 + 0.2, 1, 1000, 1000.0000001, 5e-324, 1.7e308]) | st.floats(0, 2000)
+RATES = st.integers(0, 100).map(lambda percent: percent / 100)
+TEXT = st.text(max_size=8)
+
+
+def some_of(**fields):
+    return st.fixed_dictionaries({}, optional=fields)
+
+
+MEASUREMENTS = st.fixed_dictionaries(
+    {"id": IDS},
+    optional={
+        "passed": st.sampled_from([True, True, False]),
+        "critical": st.sampled_from([False, False, False, True]),
+        "ms": NUMBERS,
+        "cost": NUMBERS,
+        "cached": st.booleans(),
+        "scores": st.dictionaries(st.sampled_from(["g", 'q"']), NUMBERS),
+        "problem": st.sampled_from(["", "", "skipped", "error"]),
+    },
+)
+REQUESTS = st.fixed_dictionaries(
+    {"required": st.lists(IDS, max_size=4), "measurements": st.lists(MEASUREMENTS, max_size=10)},
+    optional={"max_ms": NUMBERS, "max_cost": NUMBERS, "incomplete": TEXT},
+)
+WAIVER = {"case": "*", "until": "2099-01-01", "owner": "o", "reason": "r"}
+POLICIES = some_of(
+    required=st.lists(IDS, max_size=2),
+    coverage=some_of(min_attempts=st.integers(1, 3)),
+    critical=some_of(cases=st.just(["deep/*"]), must_be_reported=st.booleans()),
+    latency=some_of(max_ms=NUMBERS, p95_ms=NUMBERS),
+    cost=some_of(max_total=NUMBERS),
+    groups=st.just({"deep": {"cases": ["deep/*", "a"], "latency": {"max_ms": 1500}}}),
+    waivers=st.lists(st.sampled_from([WAIVER | {"code": code} for code in ("CASE_FAILED", "LATENCY_EXCEEDED")])),
+    **{
+        "pass": some_of(
+            min_rate=RATES,
+            min_attempt_rate=RATES,
+            min_lower_bound=RATES.filter(lambda rate: rate < 1),
+            min_scores=st.dictionaries(st.sampled_from(["g", 'q"']), NUMBERS),
+            must_pass=st.just(["b"]),
+            unlisted=st.sampled_from(["warn", "hold"]),
+        )
+    },
+).map(lambda spec: Policy("p", {"policy.yaml": yaml.safe_dump(spec)} | shipped_sources()))
+
+
+def decide(engine, policy, request):
+    decision = judge(engine, policy, pb.EvaluateRequest(**request), NOW, pb.HistoryFacts()).decision
+    assert "POLICY_ERROR" not in codes(decision.reasons), decision.reasons
+    decision.ClearField("engine")
+    return decision
+
+
+@settings(max_examples=300)
+@given(POLICIES, REQUESTS)
+def test_the_engines_agree(embedded, opa, policy, run):
+    assert decide(embedded, policy, run) == decide(opa, policy, run)
+
+
+@given(POLICIES, REQUESTS, st.data())
+def test_the_order_of_measurements_changes_nothing(embedded, policy, run, data):
+    shuffled = run | {"measurements": data.draw(st.permutations(run["measurements"]))}
+    assert decide(embedded, policy, shuffled) == decide(embedded, policy, run)
+
+
+@given(POLICIES, REQUESTS, IDS)
+def test_a_required_case_without_measurements_holds(embedded, policy, run, gone):
+    run = run | {
+        "required": [*run["required"], gone],
+        "measurements": [m for m in run["measurements"] if m["id"] != gone],
+    }
+    decision = decide(embedded, policy, run)
+    assert decision.outcome == pb.OUTCOME_HOLD
+    assert ["CASE_MISSING", gone] in pairs(decision.reasons)
+
+
+@given(POLICIES, REQUESTS, NUMBERS)
+def test_a_callers_limit_clears_no_reason(embedded, policy, run, limit):
+    run.pop("max_ms", None)
+    without, with_limit = (
+        set(map(tuple, pairs(decide(embedded, policy, r).reasons))) for r in (run, run | {"max_ms": limit})
+    )
+    assert without <= with_limit
+
+
+@given(POLICIES, REQUESTS)
+def test_judging_equal_cases_once_changes_nothing(embedded, policy, run):
+    """Each rule gets every fact, and no two cases share theirs, so a fact missing from `reads` would show."""
+    plain = Policy("p", policy.files)
+    plain.own_rules = [None]
+    quick = decide(embedded, policy, run)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(asking, "_read", lambda rule, facts, policy: (list(facts), policy))
+        slow = decide(embedded, plain, run)
+    assert (slow.reasons, slow.warnings, slow.summary) == (quick.reasons, quick.warnings, quick.summary)

@@ -1,0 +1,285 @@
+"""Trials, rollback, history and corrections."""
+
+from datetime import timedelta
+
+import pytest
+from harness import codes, ok, pairs
+
+from releasegate.errors import InvalidInput, NotFound, Refused
+
+
+@pytest.fixture(autouse=True)
+def ledger_verifies_afterwards(gate):
+    yield
+    assert gate.verify_ledger().fault == ""
+
+
+def test_a_trial_waits_for_verdicts_and_is_promoted_once(gate_on_each_engine):
+    gate = gate_on_each_engine
+    gate.use({"trial": {"min_observations": 2, "population": "night shift"}})
+    decision = gate.submit("v1")
+    trial = gate.start_trial(decision_id=decision.id).trial
+    assert (trial.state, trial.terms.population, trial.terms.max_hours) == ("waiting", "night shift", 72)
+    assert gate.start_trial(decision_id=decision.id).trial == trial
+    for _ in range(2):
+        assert gate.observe(trial, ok("one"), {"id": "two", "problem": "skipped"}).tally.verdicts == 1
+    with pytest.raises(Refused, match="TRIAL_TOO_FEW_OBSERVATIONS"):
+        gate.promote_trial(trial_id=trial.id)
+    with pytest.raises(InvalidInput, match="other content"):
+        gate.observe(trial, ok("one", critical=True))
+    assert gate.observe(trial, ok("three")).state == "ready"
+    assert gate.promote_trial(trial_id=trial.id) == gate.promote_trial(trial_id=trial.id)
+    assert gate.standing() == ("v1", "")
+
+
+@pytest.mark.parametrize(
+    ("observation", "state", "code"),
+    [
+        (ok("x", critical=True), "stopped", "TRIAL_CRITICAL_EFFECT"),
+        (ok("permission/x", passed=False), "stopped", "TRIAL_CRITICAL_EFFECT"),
+        (ok("x", passed=False), "stopped", "TRIAL_FAILURE_RATE_HIGH"),
+        (ok("x", false_refusal=True), "stopped", "TRIAL_FALSE_REFUSAL_RATE_HIGH"),
+        (ok("x", ms=1001), "stopped", "TRIAL_LATENCY_EXCEEDED"),
+        (ok("deep/x", ms=1001), "ready", None),
+        (ok("x", ms=None), "waiting", "TRIAL_LATENCY_UNMEASURED"),
+        ({"id": "x", "problem": "timeout"}, "waiting", "TRIAL_RESULTS_MISSING"),
+    ],
+)
+def test_stop_conditions(gate_on_each_engine, observation, state, code):
+    gate = gate_on_each_engine
+    deep = {"deep": {"cases": ["deep/*"], "latency": {"max_ms": 2000}}}
+    gate.use({"latency": {"max_ms": 1000}, "critical": {"cases": ["permission/*"]}, "groups": deep})
+    trial = gate.observe(gate.try_out("v1"), ok("fine"), observation)
+    assert (trial.state, codes(trial.reasons)[:1]) == (state, [code] if code else [])
+
+
+def test_a_stopped_trial_stays_stopped_when_its_rate_recovers(gate):
+    gate.use({"trial": {"max_failure_rate": 0.5}})
+    trial = gate.observe(gate.try_out("v1"), ok("bad", passed=False))
+    trial = gate.observe(trial, *(ok(f"good{n}") for n in range(9)))
+    assert (trial.state, codes(trial.reasons)) == ("stopped", ["TRIAL_FAILURE_RATE_HIGH"])
+
+
+def test_a_batch_that_was_cut_short_counts_only_against(gate):
+    trial = gate.try_out("v1")
+    assert gate.observe(trial, ok("fine"), incomplete="killed").state == "waiting"
+    assert gate.observe(trial, ok("fine"), ok("bad", critical=True), incomplete="killed").state == "stopped"
+
+
+def test_one_trial_runs_at_a_time_until_it_expires(gate):
+    first, second = gate.observe(gate.try_out("v1"), ok("live")), gate.submit("v2")
+    with pytest.raises(Refused, match=first.id):
+        gate.start_trial(decision_id=second.id)
+    gate.ahead = timedelta(hours=73)
+    with pytest.raises(Refused, match="TRIAL_EXPIRED"):
+        gate.promote_trial(trial_id=first.id)
+    gate.start_trial(decision_id=second.id)
+    gate.ahead = timedelta()
+    with pytest.raises(Refused, match="another trial"):
+        gate.promote_trial(trial_id=first.id)
+
+
+def test_only_the_latest_eligible_decision_of_a_service_starts_a_trial(gate):
+    older = gate.submit("v1")
+    for decision, cause in [
+        (gate.submit("v1", ok("a", passed=False)), "is a hold"),
+        (older, "later decision"),
+        (gate.submit("v2", preview=True), "preview"),
+        (gate.submit("v2", service=""), "no service"),
+    ]:
+        with pytest.raises(Refused, match=cause):
+            gate.start_trial(decision_id=decision.id)
+
+
+def test_start_and_promotion_use_todays_policy_history_and_time(gate):
+    waiver = {
+        "case": "a",
+        "code": "CASE_FAILED",
+        "until": gate.gate.clock() + timedelta(hours=1),
+        "owner": "o",
+        "reason": "r",
+    }
+    gate.use({"waivers": [waiver]})
+    waived, gate.ahead = gate.submit("v1", ok("a", passed=False)), timedelta(hours=2)
+    for _ in range(3):
+        with pytest.raises(Refused, match="CASE_FAILED"):
+            gate.start_trial(decision_id=waived.id)
+    assert len(gate.list_records(kind="refusal").records) == 1
+
+    trial = gate.observe(gate.try_out("v2"), ok("live", effects=[{"id": "ticket", "ambiguous": True}]))
+    gate.use({"required": ["new"]})
+    with pytest.raises(Refused, match=r"CASE_MISSING new.*EFFECTS_UNRECONCILED"):
+        gate.promote_trial(trial_id=trial.id)
+    gate.reconcile(service="bot", effect_id="ticket", reason="checked")
+    gate.submit("v2", ok("a"), ok("new"))
+    assert gate.promote_trial(trial_id=trial.id).trial.ending == "promoted"
+
+
+def test_a_rollback_says_what_still_stands_and_retains_cases(gate):
+    gate.adopt(service="bot", candidate={"digest": "v0"}, reason="was there")
+    trial = gate.release("v1")
+    effects = [{"id": "mail"}, {"id": "ticket", "ambiguous": True}]
+    assert gate.observe(trial, ok("late", critical=True, effects=effects)).state == "stopped"
+    done = gate.rollback(service="bot", leaving="v1", reason="harm", cases=["named"])
+    assert (done.to_candidate.digest, [(e.id, e.open) for e in done.effects]) == (
+        "v0",
+        [("ticket", True), ("mail", False)],
+    )
+    assert gate.rollback(service="bot", leaving=trial.id, reason="again") == done
+    gate.rollback(service="bot", leaving="v1", reason="one more", cases=["forgotten"])
+    assert gate.standing() == ("v0", "")
+    assert pairs(gate.submit("v1").reasons) == [
+        *(["CASE_MISSING", case] for case in ("late", "named", "forgotten")),
+        *([code, ""] for code in ("CANDIDATE_ROLLED_BACK", "EARLIER_CRITICAL_EFFECT", "EFFECTS_UNRECONCILED")),
+    ]
+    for _ in range(2):
+        gate.reconcile(service="bot", effect_id="ticket", reason="closed it")
+        gate.retire(service="bot", case_id="forgotten", reason="obsolete")
+    gate.use({"pass": {"min_rate": 0.1}})
+    assert pairs(gate.submit("v2", ok("late"), ok("named", passed=False)).reasons) == [["CASE_FAILED", "named"]]
+    with pytest.raises(NotFound, match="late, named"):
+        gate.retire(service="bot", case_id="never", reason="typo")
+    with pytest.raises(Refused, match="never had"):
+        gate.rollback(service="bot", leaving="v2", reason="typo")
+
+
+def test_a_repeat_does_not_step_back_through_releases_that_share_a_digest(gate):
+    for prompt in "123":
+        gate.release("same", components={"prompt": prompt})
+    for _ in range(2):
+        gate.rollback(service="bot", leaving="same", reason="bad prompt")
+    assert gate.get_status(service="bot").current.components["prompt"] == "2"
+
+
+def test_an_override_is_current_marked_and_never_a_target(gate):
+    gate.release("v1")
+    hold = gate.submit("v2", ok("a", passed=False))
+    event = gate.override(decision_id=hold.id, reason="outage").event
+    assert gate.override(decision_id=hold.id, reason="outage").event == event
+    seen = gate.get_decision(id=hold.id).decision
+    assert (seen.decision, seen.marks.overridden_by) == ("hold", event.id)
+    assert gate.get_status(service="bot").overridden
+    assert "[overridden]" in gate.list_records(kind="decision").records[0].text
+    gate.release("v3")
+    assert gate.standing() == ("v3", "v1")
+    with pytest.raises(Refused, match="already"):
+        gate.adopt(service="bot", candidate={"digest": "v4"}, reason="a way round")
+
+
+def test_a_held_candidate_cannot_be_adopted(gate):
+    gate.submit("v1", ok("a", passed=False))
+    with pytest.raises(Refused, match="override"):
+        gate.adopt(service="bot", candidate={"digest": "v1"}, reason="a way round")
+
+
+def test_a_critical_effect_follows_the_candidate_until_it_is_voided(gate):
+    gate.submit("v1", ok("a", critical=True), preview=True)
+    assert not gate.submit("v1").reasons
+    critical = gate.submit("v1", ok("a", critical=True))
+    assert codes(gate.submit("v1", preview=True).reasons) == ["EARLIER_CRITICAL_EFFECT"]
+    assert not gate.submit("v1", components={"prompt": "2"}).reasons
+    assert not gate.submit("v1", service="other").reasons
+    gate.void(record_id=critical.id, reason="the probe was broken")
+    after = gate.submit("v1")
+    assert (codes(after.reasons), codes(after.warnings)) == ([], ["RECORD_VOIDED"])
+
+
+def test_voided_evidence_promotes_nothing(gate):
+    trial = gate.observe(gate.try_out("v1"), ok("live"))
+    gate.void(record_id=str(trial.receipt.seq), reason="replayed traffic")
+    with pytest.raises(Refused, match="TRIAL_EVIDENCE_VOIDED"):
+        gate.promote_trial(trial_id=trial.id)
+    trial = gate.observe(gate.try_out("v2"), ok("live"))
+    gate.void(record_id=trial.decision_id, reason="wrong build")
+    with pytest.raises(Refused, match="voided"):
+        gate.promote_trial(trial_id=trial.id)
+
+
+def test_resubmission_warns_and_then_holds(gate_on_each_engine):
+    gate = gate_on_each_engine
+    gate.use({"max_submissions": 2})
+    gate.submit("v1", ok("a", passed=False))
+    assert codes(gate.submit("v1", ok("a", passed=False)).warnings) == ["RESUBMITTED"]
+    assert codes(gate.submit("v1").reasons) == ["RESUBMITTED"]
+
+
+def test_frozen_components_fresh_cases_and_changes(gate_on_each_engine):
+    gate = gate_on_each_engine
+    gate.use({"freeze": ["model", "prompt"], "fresh": {"min_cases": 1}})
+    gate.release("v1", components={"model": "1", "prompt": "1"})
+    assert codes(gate.submit("v2", ok("live"), components={"model": "2"}).reasons) == [
+        "CANDIDATE_NOT_FROZEN",
+        "TOO_FEW_FRESH_CASES",
+    ]
+    gate.submit("v9", ok("b"), preview=True)
+    for _ in range(2):
+        decision = gate.submit("v2", ok("a"), ok("b"), components={"model": "2", "prompt": "2"})
+        assert (codes(decision.reasons), codes(decision.warnings)) == ([], ["SEVERAL_COMPONENTS_CHANGED"])
+    assert decision.changed_components == ["model", "prompt"]
+
+
+def test_regression_outlives_a_redaction_and_counts_dropped_cases(gate_on_each_engine):
+    gate = gate_on_each_engine
+    gate.use({"regression": True, "pass": {"min_rate": 0.1}})
+    assert "NO_BASELINE" in codes(gate.submit("v0").warnings)
+    trial = gate.release("v1", ok("a"), ok("b"), ok("dropped"), ok("never", passed=False))
+    gate.redact(record_id=trial.decision_id, reason="private")
+    decision = gate.submit("v2", ok("a"), ok("b", passed=False), ok("never", passed=False))
+    assert pairs(decision.reasons) == [["CASE_REGRESSED", "b"], ["CASE_REGRESSED", "dropped"]]
+    assert gate.get_plan(service="bot").passed_before == ["a", "b", "dropped"]
+
+
+def correct(gate, corrected='Cobalt "Cloud"', **fields):
+    fields = {
+        "service": "bot",
+        "case_id": "invoice",
+        "field": "vendor",
+        "original": "Cobolt",
+        "approved": True,
+        "revised": True,
+    } | fields
+    return gate.record_correction(corrected=corrected, **fields).correction
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({}, None),
+        (None, "CORRECTION_UNTRACED"),
+        ({"stored": [], "context": []}, "CORRECTION_NOT_STORED"),
+        ({"context": ["another"]}, "CORRECTION_NOT_IN_CONTEXT"),
+        ({"output": {"vendor": "Cobolt"}}, "CORRECTION_NOT_APPLIED"),
+        ({"output": {}}, "CORRECTION_NOT_APPLIED"),
+        ({"needed_person": True}, "CORRECTION_NEEDED_PERSON"),
+        ({"needed_person": None}, "CORRECTION_NEEDED_PERSON"),
+    ],
+)
+def test_the_first_broken_link_of_any_attempt_is_named(gate_on_each_engine, change, code):
+    gate = gate_on_each_engine
+    correction = correct(gate)
+    sound = {
+        "stored": [correction.id],
+        "context": [correction.id],
+        "output": {"vendor": correction.corrected},
+        "needed_person": False,
+    }
+    decision = gate.submit(
+        "v1", ok("invoice", trace=sound), ok("invoice", trace=None if change is None else sound | change)
+    )
+    assert pairs(decision.reasons) == ([[code, "invoice"]] if code else [])
+
+
+def test_corrections_supersede_withdraw_and_keep_to_their_service(gate):
+    idle = [correct(gate, approved=False), correct(gate, revised=False), correct(gate, "Cobolt")]
+    assert [list(correction.defects) for correction in idle] == [["rejected"], ["unrevised"], ["unchanged"]]
+    assert not gate.submit("v1").reasons
+    first = correct(gate)
+    assert correct(gate) == first
+    second = correct(gate, "Cobalt Ltd")
+    assert (second.supersedes, list(gate.get_plan(service="bot").corrections)) == (first.id, [second])
+    assert pairs(gate.submit("v1").reasons) == [["CASE_MISSING", "invoice"]]
+    assert not gate.submit("v1", service="other").reasons
+    with pytest.raises(Refused, match="withdraw"):
+        gate.retire(service="bot", case_id="invoice", reason="tired of it")
+    assert gate.withdraw_correction(correction_id=second.id) == gate.withdraw_correction(correction_id=second.id)
+    assert not gate.get_plan(service="bot").required
