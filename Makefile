@@ -4,10 +4,13 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint lint-rego generate benchmark fuzz
+.PHONY: demo controllers maintenance invoices test lint lint-rego generate benchmark fuzz
 
 demo: .venv/installed  ## A hold and then an eligible decision, through a real server
 	@$(BIN)/python -m examples.first
+
+controllers maintenance invoices: .venv/installed  ## The worked examples
+	@$(BIN)/python -m examples.$@
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(PYTEST_ARGS)

@@ -1,1 +1,1 @@
-"""Worked examples. Run one from the repository's root, as in `python -m examples.maintenance`."""
+"""Worked examples. Each has a make target, as in `make maintenance`."""

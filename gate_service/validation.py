@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from gate_service.documents.text import number, shorten
-from gate_service.limits import MAX_CASES, MAX_ID_LENGTH, MAX_NAME_LENGTH
+from gate_service.limits import MAX_CASES, MAX_ID_LENGTH, MAX_NAME_LENGTH, MAX_SCORES
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.wire import MAX_REQUEST_BYTES
@@ -28,6 +28,11 @@ def normal_ids(texts: Iterable[str]) -> list[str]:
 
 def unique_ids(*lists: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(normal_ids(chain(*lists))))
+
+
+def components_of(candidate: pb.Candidate) -> dict[str, str]:
+    """Trimmed, and without those that have no version, as an unset variable leaves them."""
+    return {name.strip(): version.strip() for name, version in candidate.components.items() if version.strip()}
 
 
 def check_message(request: Message) -> None:
@@ -97,6 +102,7 @@ def check_values(measurement: pb.Measurement) -> None:
     check_amount(measurement.ms, "ms")
     check_amount(measurement.cost, "cost")
     if measurement.scores:
+        check_scores(len(measurement.scores))
         for name, score in measurement.scores.items():
             if not isfinite(score):
                 raise InvalidInput(f"scores.{shorten(name)}: must be a finite number, not {score}")
@@ -123,6 +129,11 @@ def check_id(text: str, place: str) -> None:
 def check_count(count: int, place: str) -> None:
     if count > MAX_CASES:
         raise InvalidInput(f"{place}: has more than the limit of {MAX_CASES:,} entries")
+
+
+def check_scores(count: int) -> None:
+    if count > MAX_SCORES:
+        raise InvalidInput(f"scores: a case has more than the limit of {MAX_SCORES:,} names")
 
 
 def check_amount(value: float, place: str) -> None:

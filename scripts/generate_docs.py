@@ -9,7 +9,7 @@ from gate_service.facts.schema import CASE_SCHEMA, RUN_FACTS
 from gate_service.policy.catalog import shipped_policy
 from gate_service.policy.spec import WAIVABLE
 from gate_service.usecases.judging import CHECKS
-from gate_service.usecases.starting import SCHEMA_FILE
+from gate_service.usecases.scaffolding import SCHEMA_FILE
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 

@@ -82,6 +82,9 @@ def test_pooled_variants_cannot_pass_by_way_of_gate_cases(cli):
         (["run.json", "--service", "bot", "--digest", "v1"], "GATE_LEDGER"),
         (["run.json", "--service", ""], "is empty"),
         (["run.json", "--policy", "./absent"], "absent"),
+        (["run.json", "--server", ""], "is empty"),
+        (["run.json", "--server", "127.0.0.1:1", "--ledger", "x.db"], "give one"),
+        (["run.json", "--require", DATA / "results/pytest/green.xml"], "gate cases"),
         (["run.json", "--variant", "x"], "--variant"),
         (["run.json", "--report", "html=run.json"], "being read"),
         (["run.json", "--report", "html=absent/x.html"], "cannot be written"),
@@ -171,7 +174,7 @@ def test_a_check_in_process_and_the_client_load_only_what_they_need(tmp_path):
 def test_a_release_from_adoption_to_rollback(cli):
     cli.env = {"GATE_LEDGER": "ledger.db"}
     write_policy(cli.folder / "mine", {"required": ["a"], "trial": {"min_observations": 2}})
-    cli("history", "adopt", "bot", "--digest", "v1", "--reason", "was there")
+    assert "new ledger" in cli("history", "adopt", "bot", "--digest", "v1", "--reason", "was there").stderr
     digest = cli.json("plan", "bot", "--policy", "mine")["policy"]["digest"]
     check = "check", cli.write("run.json", [ok("a")]), "--policy", "mine", "--policy-digest", digest, "--service", "bot"
     trial = cli.json("trial", "start", cli.json(*check, "--digest", "v2")["id"])["id"]

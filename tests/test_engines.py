@@ -41,7 +41,8 @@ def value(engine, body, facts=None):
         ("x := input.a > 5", {"a": None}, True, False),
         ("x := input.a > 5", {"a": "1"}, False, True),
         ("x := input.a > 0.3", {"a": 0.1 + 0.2}, False, True),
-        ("x := sort([[10], [2]])", {}, [[10], [2]], [[2], [10]]),
+        ("x := sort([10, 2])", {}, [10, 2], [2, 10]),
+        ("x := [min([10, 2]), max([9, 50])]", {}, [10, 9], [2, 50]),
         ("x := count(input.a)", {"a": 'a"b'}, 4, 3),
     ],
 )

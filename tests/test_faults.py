@@ -116,7 +116,7 @@ def test_failing_writes_give_no_answer_until_they_work_again(serve, opened):
     # As on a full disk, any write beyond the start of a file fails.
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     becomes(server, 503)
-    with pytest.raises(Unavailable, match="cannot be written"):
+    with pytest.raises(Unavailable, match="the ledger"):
         server.client(retries=0).evaluate(required=["a"], measurements=[ok("a")])
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     becomes(server, 200)

@@ -75,7 +75,9 @@ def test_a_mistake_in_policy_yaml(gate, text, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("case.scores", "case.scoers", r"citations\.rego:6: .*never fire.*Line 11 .*'scores'"),
+        ("case.scores", "case.scoers", r"citations\.rego:11: case\.scoers is no fact; did you mean 'scores'"),
+        ("case.scores", "case.marks", r"citations\.rego:6: .*never fire.*Line 11"),
+        ("< 1", "< 1 and case.required", "Rego has no 'and'"),
         ("< 1", "< least", r"never fire|citations\.rego:11: .*unsafe"),
         ("gate.custom.citations", "citations", r"citations\.rego:7: the package must be"),
         ("scope: case", "scope: run", "needs 'scope: case'"),
@@ -142,6 +144,7 @@ def test_init_gives_a_working_policy_and_rule(cli, embedded):
     path.write_text(path.read_text().replace("max_ms: 1000", "max_ms: 100"))
     out = cli("policy", "test", "p", code=1).stdout
     assert "examples.yaml:2" in out
+    assert "fails" in cli("policy", "check", "p", code=2).stdout
     assert "expected eligible for limited trial, got hold\n        + LATENCY_EXCEEDED was not expected" in out
     assert load_policy(cli.folder / "p", lambda: embedded).own_rules
 
@@ -152,9 +155,10 @@ def test_check_warns_of_waivers(cli):
     changes = [{"until": "2020-01-01"}, {"until": tomorrow}, {"case": "typo"}, {"case": "kept"}, {}]
     write_policy(
         cli.folder / "p",
-        {"required": ["a", "kept"], "pass": {"must_pass": ["kept"]}, "waivers": [base | c for c in changes]},
+        {"required": ["a", "kept"], "pass": {"must_pass": ["kept", "kpet"]}, "waivers": [base | c for c in changes]},
     )
-    warnings = cli.json("policy", "check", "p")["warnings"]
+    unmatched, *warnings = cli.json("policy", "check", "p")["warnings"]
+    assert "'kpet' matches nothing" in unmatched
     assert len(warnings) == 4
     assert all(
         word in line
@@ -165,14 +169,15 @@ def test_check_warns_of_waivers(cli):
 @pytest.mark.parametrize(
     ("more", "error"),
     [
-        ('warn contains {"code": "NO_CITATION", "case": 0} if input.cases[0].atempts > 1', "opa check: undefined ref"),
+        ('warn contains {"code": "NO_CITATION", "case": 0} if input.cases[0].tries > 1', "opa check: undefined ref"),
         ('warn contains {"code": "NO_CITATION", "case": 0} if sort([[10], [2]])[0] == [2]', "the engines disagree"),
     ],
 )
 def test_check_finds_more_with_opa(cli, more, error):
     program("opa")
     write_policy(cli.folder / "p", {}, citations_rego=f"{RULE}\n{more}\n", examples_yaml=EXAMPLES)
-    assert error in cli("policy", "check", "p", code=2).stdout
+    out = cli("policy", "check", "p", code=2).stdout
+    assert (error in out, "orders numbers as text" in out) == (True, "sort" in more)
 
 
 def test_a_backtest_lists_flips_and_records_nothing(cli, gate):

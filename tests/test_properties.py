@@ -8,8 +8,9 @@ from harness import codes, pairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gate_service.facts.observations import trial_facts
 from gate_service.policy.policy import Policy
-from gate_service.policy.rules import shipped_sources
+from gate_service.policy.rules import shipped_rule, shipped_sources
 from gate_service.usecases import asking
 from gate_service.usecases.judging import judge
 from releasegate import v1 as pb
@@ -17,6 +18,7 @@ from releasegate import v1 as pb
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 IDS = st.sampled_from(["a", "b", "deep/1", 't["x"]\\泵', "c\n\0d", "prüfung"])
 NUMBERS = st.sampled_from([0, 0.1, 0.3, 0.1 + 0.2, 1, 1000, 1000.0000001, 5e-324, 1.7e308]) | st.floats(0, 2000)
+SCORES = NUMBERS | st.integers(-120, 120) | st.floats(-2, 2)
 RATES = st.integers(0, 100).map(lambda percent: percent / 100)
 TEXT = st.text(max_size=8)
 
@@ -33,7 +35,7 @@ MEASUREMENTS = st.fixed_dictionaries(
         "ms": NUMBERS,
         "cost": NUMBERS,
         "cached": st.booleans(),
-        "scores": st.dictionaries(st.sampled_from(["g", 'q"']), NUMBERS),
+        "scores": st.dictionaries(st.sampled_from(["g", 'q"']), SCORES),
         "problem": st.sampled_from(["", "", "skipped", "error"]),
     },
 )
@@ -55,7 +57,7 @@ POLICIES = some_of(
             min_rate=RATES,
             min_attempt_rate=RATES,
             min_lower_bound=RATES.filter(lambda rate: rate < 1),
-            min_scores=st.dictionaries(st.sampled_from(["g", 'q"']), NUMBERS),
+            min_scores=st.dictionaries(st.sampled_from(["g", 'q"']), SCORES),
             must_pass=st.just(["b"]),
             unlisted=st.sampled_from(["warn", "hold"]),
         )
@@ -112,3 +114,35 @@ def test_judging_equal_cases_once_changes_nothing(embedded, policy, run):
         patch.setattr(asking, "_read", lambda rule, facts, policy: (list(facts), policy))
         slow = decide(embedded, plain, run)
     assert (slow.reasons, slow.warnings, slow.summary) == (quick.reasons, quick.warnings, quick.summary)
+
+
+COUNTS = st.integers(0, 12) | st.integers(0, 120)
+
+
+@given(
+    st.lists(
+        st.fixed_dictionaries(
+            {"eligible": st.booleans(), "rank": st.integers(-12, 12)}, optional={"cost": COUNTS | RATES}
+        ),
+        max_size=14,
+    )
+)
+def test_each_engine_selects_the_least_of_the_eligible(embedded, opa, candidates):
+    eligible = [(c["rank"], c.get("cost", float("inf")), index) for index, c in enumerate(candidates) if c["eligible"]]
+    for engine in (embedded, opa):
+        answer = asking.ask_one(engine, shipped_rule("selection"), run={"candidates": candidates})
+        assert answer["selected"] == [index for *_, index in sorted(eligible)[:1]]
+
+
+@given(some_of(verdicts=COUNTS, failures=COUNTS, errors=COUNTS, false_refusals=COUNTS), COUNTS, RATES, RATES)
+def test_the_engines_agree_on_trials(embedded, opa, tally, least, failure_rate, refusal_rate):
+    terms = {
+        "max_hours": 1,
+        "min_observations": least + 1,
+        "max_failure_rate": failure_rate,
+        "max_false_refusal_rate": refusal_rate,
+    }
+    facts = {"trial": trial_facts(pb.Trial(tally=tally, terms=terms, start_time=NOW), NOW, False)}
+    answers = [asking.ask_one(engine, shipped_rule("trial"), run=facts) for engine in (embedded, opa)]
+    one, other = ((a["state"], {finding["code"] for finding in a["hold"] + a["warn"]}) for a in answers)
+    assert one == other

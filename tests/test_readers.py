@@ -79,6 +79,7 @@ def suite(body, header=""):
         ('<testcase name="a" time="0,5"/>', [{"id": "a", "passed": True, "ms": 500}]),
         ('<testcase name="a" time="1,234"/>', [{"id": "a", "passed": True}]),
         ('<testcase name="a" time="-3"/>', [{"id": "a", "passed": True}]),
+        ('<testcase name="a" time="1"><property name="ms" value="5,000"/></testcase>', [{"id": "a", "passed": True}]),
         ('<testcase name="a" status="notrun"/>', [{"id": "a", "problem": "skipped"}]),
         ('<testcase name="a"><failure/><skipped/></testcase>', [{"id": "a", "passed": False}]),
         (
@@ -107,6 +108,7 @@ def test_junit_dialects(case, expected):
         ("", "<error/>", True),
         ("", '<testcase name="[build failed]"><error/></testcase>', True),
         ('name="pytest" tests="4"', "", False),
+        ("", '<testcase name="handles an internal error"><failure/></testcase>', False),
     ],
 )
 def test_junit_signs_of_a_run_cut_short(header, body, cut_short):
@@ -121,7 +123,7 @@ CLEAN = [{"id": "007", "passed": True, "critical": False, "ms": 1200.5, "scores"
     [
         "id,passed,critical,ms,score.grounded\n007,true,false,1200.5,0.9\nb,,,,\n",
         "\ufeffID;Passed;Critical;Latency (ms);Score: grounded\r\n007;TRUE;FALSE;1.200,5;0,9\r\nb;;;;\r\n;;;;\r\n",
-        'Nightly run, by name\n\n Case ID , Result, critical, ms, score_grounded\n 007 , Pass, no, "1,200.50", .9\n\nb,,,,',
+        'Nightly, by name\n\n Case ID , Result, critical, ms, score_grounded\n 007 , Pass, no, "1,200.50", .9\n\nb,,,,',
         "sep=\t\nid\tpassed\tcritical\tms\tscore.grounded\n007\tyes\t0\t1 200,5\t0,900\nb\t\t\t\t\n",
         "- {id: 007, passed: yes, critical: no, ms: 1200.5, scores: {grounded: 0.9}}\n- id: b\n  passed:\n",
         "\n".join(map(json.dumps, CLEAN)) + "\r\n\r\n",
@@ -130,6 +132,12 @@ CLEAN = [{"id": "007", "passed": True, "critical": False, "ms": 1200.5, "scores"
 )
 def test_one_table_saved_in_many_ways(text):
     assert rows(read(text)) == CLEAN
+
+
+def test_a_retry_keeps_its_critical_effect_and_a_table_its_writes():
+    test = {"name": "a", "status": "passed", "retryAttempts": [{"status": "failed", "extra": {"critical": True}}]}
+    assert [row.get("critical") for row in rows(read({"results": {"tests": [test]}}))] == [True, None]
+    assert rows(read("id,passed,Ambiguous effect\na,yes,t-7"))[0]["effects"] == [{"id": "t-7", "ambiguous": True}]
 
 
 def test_other_columns_are_named():
@@ -144,9 +152,7 @@ def archive(size):
     return data.getvalue()
 
 
-LAUGHS = "a: &a [x, x, x, x]\n" + "".join(
-    f"{n}: &{n} [{f'*{p}, ' * 9}]\n" for p, n in zip("abcdefgh", "bcdefghi", strict=True)
-)
+LAUGHS = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
 REFUSED = [
     ("r.csv", "id,passed,critcal\na,yes,yes", r"r\.csv:1: .*'critcal'.*'critical'"),
     ("r.csv", "id,pased\na,yes", "'pased'"),
@@ -169,11 +175,12 @@ REFUSED = [
     ("r.jsonl", '{"id": "a"}\n{"id": "b", "critcal": true}', r"r\.jsonl:2: critcal: .*'critical'"),
     ("r.jsonl", '{"id": "a"}\n{"id": "b", "pas', r"r\.jsonl:2:.*cut off"),
     ("r.yaml", "measurements:\n  - id: a\n    pased: true", r"r\.yaml:3: .*'passed'"),
-    ("r.yaml", "[" * 200_000, "nested"),
+    ("r.yaml", "[" * 200_000, "nest"),
     ("r.yaml", LAUGHS, "aliases"),
     ("r.xml", '<testsuite>\n<testcase name="a"/>', r"r\.xml:2:.*cut off"),
     ("r.xml", '<!DOCTYPE a [<!ENTITY b "c">]><testsuite/>', "DOCTYPE"),
     ("r.xml", "<testsuite>" * 200_000, "nested"),
+    ("r.xml", '<testsuite><property name="critical" value="true"/></testsuite>', "whole suite"),
     ("r.xml", "<coverage/>", "not JUnit"),
     (
         "r.xml",

@@ -25,7 +25,7 @@ def test_a_trial_waits_for_verdicts_and_is_promoted_once(gate_on_each_engine):
         assert gate.observe(trial, ok("one"), {"id": "two", "problem": "skipped"}).tally.verdicts == 1
     with pytest.raises(Refused, match="TRIAL_TOO_FEW_OBSERVATIONS"):
         gate.promote_trial(trial_id=trial.id)
-    with pytest.raises(InvalidInput, match="other content"):
+    with pytest.raises(InvalidInput, match="other or redacted content"):
         gate.observe(trial, ok("one", critical=True))
     assert gate.observe(trial, ok("three")).state == "ready"
     assert gate.promote_trial(trial_id=trial.id) == gate.promote_trial(trial_id=trial.id)
@@ -60,10 +60,51 @@ def test_a_stopped_trial_stays_stopped_when_its_rate_recovers(gate):
     assert (trial.state, codes(trial.reasons)) == ("stopped", ["TRIAL_FAILURE_RATE_HIGH"])
 
 
-def test_a_batch_that_was_cut_short_counts_only_against(gate):
-    trial = gate.try_out("v1")
-    assert gate.observe(trial, ok("fine"), incomplete="killed").state == "waiting"
-    assert gate.observe(trial, ok("fine"), ok("bad", critical=True), incomplete="killed").state == "stopped"
+def test_a_batch_that_was_cut_short_is_recorded_and_waits_for_a_whole_one(gate):
+    trial = gate.observe(gate.try_out("v1"), ok("one"))
+    assert codes(gate.observe(trial, ok("one"), incomplete="killed").reasons) == ["TRIAL_BATCH_INCOMPLETE"]
+    with pytest.raises(Refused, match="killed"):
+        gate.promote_trial(trial_id=trial.id)
+    gate.redact(record_id=str(trial.receipt.seq), reason="private")
+    assert gate.observe(trial, ok("one"), ok("two")).state == "ready"
+    with pytest.raises(InvalidInput, match="redacted"):
+        gate.observe(trial, ok("one", critical=True))
+
+
+def test_an_early_failure_within_the_budget_does_not_stop(gate_on_each_engine):
+    gate_on_each_engine.use({"trial": {"min_observations": 50, "max_failure_rate": 0.05}})
+    trial = gate_on_each_engine.try_out("v1")
+    assert gate_on_each_engine.observe(trial, *(ok(f"o{n}", passed=n > 1) for n in range(9))).state == "waiting"
+
+
+def test_a_failed_trial_is_not_forgotten(gate):
+    trial = gate.observe(gate.try_out("v1"), ok("bad", passed=False))
+    for step in (gate.start_trial, gate.attest):
+        with pytest.raises(Refused, match="stopped"):
+            step(decision_id=trial.decision_id)
+    assert codes(gate.submit("v1").warnings) == ["RESUBMITTED"]
+
+
+def test_another_spelling_of_a_candidate_has_the_same_past(gate):
+    gate.release("sha256:ab", components={"prompt": "1"})
+    gate.rollback(service="bot", leaving="sha256:ab", reason="bad")
+    assert codes(gate.submit("ab", components={"prompt": "1 ", "model": ""}).reasons) == ["CANDIDATE_ROLLED_BACK"]
+    other = gate.submit("sha256:ab", components={"prompt": "2"})
+    assert (codes(other.reasons), codes(other.warnings)) == ([], ["DIGEST_ROLLED_BACK"])
+
+
+def test_a_digest_stands_as_its_latest_news_says(gate):
+    def rollout():
+        answer = gate.get_rollout(service="bot", digest="v1")
+        return answer.state, bool(answer.release_id)
+
+    gate.release("v1", components={"prompt": "1"})
+    gate.submit("v1", components={"prompt": "1"})
+    assert rollout() == ("current", True)
+    gate.submit("v1", ok("a", passed=False), components={"prompt": "2"})
+    assert rollout() == ("held", False)
+    gate.submit("v1", ok("a", critical=True), components={"prompt": "1"})
+    assert rollout() == ("stopped", True)
 
 
 def test_one_trial_runs_at_a_time_until_it_expires(gate):
@@ -147,7 +188,7 @@ def test_a_repeat_does_not_step_back_through_releases_that_share_a_digest(gate):
     for prompt in "123":
         gate.release("same", components={"prompt": prompt})
     for _ in range(2):
-        gate.rollback(service="bot", leaving="same", reason="bad prompt")
+        assert "this digest too" in gate.rollback(service="bot", leaving="same", reason="bad prompt").notice
     assert gate.get_status(service="bot").current.components["prompt"] == "2"
 
 
@@ -162,6 +203,8 @@ def test_an_override_is_current_marked_and_never_a_target(gate):
     assert "[overridden]" in gate.list_records(kind="decision").records[0].text
     gate.release("v3")
     assert gate.standing() == ("v3", "v1")
+    with pytest.raises(Refused, match="new decision"):
+        gate.override(decision_id=hold.id, reason="again")
     with pytest.raises(Refused, match="already"):
         gate.adopt(service="bot", candidate={"digest": "v4"}, reason="a way round")
 

@@ -1,6 +1,7 @@
 """From a credential to a caller. gRPC, the hooks and the console all ask here."""
 
 import hmac
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,7 +43,9 @@ class Authenticator:
                 if str(error) != self._error:
                     self._error = str(error)
                     # The cause may quote a token that was pasted in the wrong place.
-                    self._log.error("access_file_refused", place=self._error.partition(": ")[0])
+                    self._log.error(
+                        "access_file_refused", cause=re.sub(rf"{TOKEN_PREFIX}[\w-]+", "(a token)", self._error)
+                    )
 
     def identify(self, credentials: Credentials, operation: str) -> Caller:
         try:
@@ -55,7 +58,7 @@ class Authenticator:
         grants = self._grants
         if grants is None:
             return Caller.unverified(credentials.user or local_user())
-        if credentials.token.startswith(TOKEN_PREFIX):
+        if credentials.token and "." not in credentials.token:  # A JSON Web Token has dots, and ours have none.
             presented = token_hash(credentials.token)
             for token in grants.tokens:
                 if hmac.compare_digest(token.sha256, presented):

@@ -86,13 +86,13 @@ ENGINE = together(
     setting("--opa-url", "Use this running OPA.", metavar="URL"),
 )
 LEDGER = together(
-    setting("--ledger", "A file or a postgresql:// URL. [default: .gate/ledger.db]", metavar="PLACE"),
+    setting("--ledger", "A file or a postgresql:// URL. [default: .gate/ledger.db]", metavar="PLACE", type=name),
     setting("--audit-log", "Append each record's audit event to this file.", type=PATH),
 )
 SIGNING_KEY = setting("--signing-key", "Made at first use. [default: signing-key.pem beside the ledger]", type=PATH)
 POLICIES = setting("--policies", "A folder of policy folders.", type=PATH)
 POLICY = together(click.option("--policy", metavar="DIR|NAME", type=name, help="A policy's folder or name."), POLICIES)
-SERVER = setting("--server", "Ask this server, and do not run in process.", metavar="[tls://]HOST:PORT")
+SERVER = setting("--server", "Ask this server, and do not run in process.", metavar="[tls://]HOST:PORT", type=name)
 REQUEST_ID = click.option("--request-id", metavar="ID", help="Makes a repeat return the stored answer.")
 REASON = click.option("--reason", required=True, metavar="TEXT", help="Why. It is recorded.")
 CANDIDATE = together(

@@ -12,10 +12,10 @@ from gate_service.cli.printing import show, show_plain
 from gate_service.cli.session import Session, in_session
 from gate_service.policy.policy import DECISIONS, EXAMPLES_FILE
 from gate_service.reports import history_text
-from gate_service.usecases.linting import example_results, opa_errors, waiver_warnings
+from gate_service.usecases.linting import example_results, opa_errors, policy_warnings
 from gate_service.usecases.policies import load_policy
 from gate_service.usecases.replay import Replayer, Rerun
-from gate_service.usecases.starting import SCHEMA_FILE, start_policy
+from gate_service.usecases.scaffolding import SCHEMA_FILE, start_policy
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -49,13 +49,15 @@ def init(session: Session, folder: Path, rule: str | None, form: str) -> None:
 def check(session: Session, folder: Path, require: tuple[Path, ...], form: str) -> int:
     """Find mistakes in a policy. With OPA on PATH it finds more."""
     loaded = load_policy(folder, lambda: session.local_engine)
-    warnings = list(waiver_warnings(loaded, inputs.required_ids(require), datetime.now(UTC)))
+    warnings = list(policy_warnings(loaded, inputs.required_ids(require), datetime.now(UTC)))
     results = example_results(session.local_engine, loaded)
-    warnings += [
+    failing = [
         f"{r.place}: the example {r.name!r} fails; `gate policy test` shows how" for r in results if r.differences
     ]
     from_opa = opa_errors(loaded)
-    errors, warnings = ([f"{folder}{os.sep}{line}" for line in lines] for lines in (from_opa or [], warnings))
+    errors, warnings = (
+        [f"{folder}{os.sep}{line}" for line in lines] for lines in ([*failing, *(from_opa or ())], warnings)
+    )
     lines = [*(f"error: {line}" for line in errors), *(f"warning: {line}" for line in warnings)]
     if from_opa is None:
         lines.append("OPA is not on PATH, so its strict check and the comparison of the engines did not run.")

@@ -9,11 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TextIO
 
+import click
 from google.protobuf.message import Message
 
 from gate_service.access.callers import Caller
 from gate_service.cli import options
-from gate_service.cli.printing import Progress
+from gate_service.cli.printing import Progress, warn
 from gate_service.documents.text import read_bytes
 from gate_service.engines.engine import Engine, open_engine
 from gate_service.ledger.ledger import Ledger
@@ -54,6 +55,8 @@ class Session(GateApi):
                 "a service's history needs a server (--server) or an explicit GATE_LEDGER, "
                 "since a fresh runner's empty ledger would forget every rollback"
             )
+        if getattr(request, "service", "") and not self.server and self.gate.ledger.is_new:
+            warn(f"{self.gate.ledger.database.name} is a new ledger, so it has no history")
         return self._api.call(name, request)
 
     @cached_property
@@ -124,6 +127,10 @@ class Session(GateApi):
         self._open.close()
 
 
+def _typed(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is click.core.ParameterSource.COMMANDLINE
+
+
 def in_session(
     *decorators: options.Decorator, creates_ledger: bool = False, remote: bool = True, ledger: bool = True
 ) -> options.Decorator:
@@ -133,6 +140,10 @@ def in_session(
         @functools.wraps(command)
         def run(**arguments: Any) -> Any:
             settings = {f.name: arguments.pop(f.name) for f in fields(Session) if f.name in arguments}
+            if settings.get("server") and _typed("ledger"):
+                if _typed("server"):
+                    raise InvalidInput("--ledger and --server are two places; give one")
+                settings["server"] = None  # A flag counts before the environment.
             with closing(Session(**settings, creates_ledger=creates_ledger)) as session:
                 return command(session, **arguments)
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from gate_service.cli import inputs, options
-from gate_service.cli.printing import show, warn
+from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.reports import history_text
 from releasegate import v1 as pb
@@ -45,8 +45,6 @@ def observe(
     """Record live observations from result files."""
     found = inputs.readings(files, input_format, session.progress)
     run = inputs.one_run(found, variant, pb.EvaluateRequest(incomplete=incomplete))
-    if run.incomplete:
-        warn(f"the batch was cut short, so its clean passes are not counted: {run.incomplete}")
     answer = session.observe_trial(
         measurements=run.measurements, incomplete=run.incomplete, sources=run.sources, **fields
     )

@@ -12,7 +12,7 @@ from gate_service.facts.attempts import Attempts
 from gate_service.facts.numbers import Frozen, exact_sum, given, rounded_down, rounded_up
 from gate_service.facts.terms import Terms, TermsByCase
 from gate_service.policy.policy import Policy
-from gate_service.validation import check_count, normal_id, unique_ids
+from gate_service.validation import check_count, check_scores, normal_id, unique_ids
 from releasegate import v1 as pb
 
 # Recorded with each decision. Raise it when the same measurements would give a rule other facts.
@@ -97,6 +97,7 @@ class Facts:
             score = rounded_down(score)
             self.scores[name] = min(score, self.scores.get(name, score))
             self.scored[name] = self.scored.get(name, 0) + 1
+        check_scores(len(self.scores))
 
 
 # Each fact's attribute path from a Facts.
@@ -155,7 +156,7 @@ def case_facts(
 
 
 def _correction(correction: pb.Correction, attempts: Iterable[pb.Measurement]) -> Frozen:
-    traces = {_trace(attempt, correction.field) for attempt in attempts}
+    traces = {_trace(attempt, correction) for attempt in attempts}
     return Frozen(
         id=correction.id,
         field=correction.field,
@@ -164,13 +165,15 @@ def _correction(correction: pb.Correction, attempts: Iterable[pb.Measurement]) -
     )
 
 
-def _trace(attempt: pb.Measurement, output_field: str) -> Frozen:
+def _trace(attempt: pb.Measurement, correction: pb.Correction) -> Frozen:
     if not attempt.HasField("trace"):
         return _NONE
     trace = attempt.trace
-    facts = Frozen(stored=tuple(trace.stored), context=tuple(trace.context))
-    if output_field in trace.output:
-        facts["output"] = normal_id(trace.output[output_field])
+    # An agent's store may list thousands of other corrections, which say nothing about this one.
+    this = {correction.id}
+    facts = Frozen(stored=tuple(this.intersection(trace.stored)), context=tuple(this.intersection(trace.context)))
+    if correction.field in trace.output:
+        facts["output"] = normal_id(trace.output[correction.field])
     if trace.HasField("needed_person"):
         facts["needed_person"] = trace.needed_person
     return facts

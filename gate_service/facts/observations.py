@@ -7,7 +7,16 @@ from gate_service.facts.cases import Facts
 from gate_service.facts.numbers import given, rate, rounded_up, stricter
 from releasegate import v1 as pb
 
-_COUNTS = ("verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "voided_records")
+_TALLIED = (
+    "verdicts",
+    "failures",
+    "errors",
+    "false_refusals",
+    "critical",
+    "unmeasured",
+    "voided_records",
+    "incomplete",
+)
 
 
 def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
@@ -38,7 +47,7 @@ def count_observation(trial: pb.Trial, case_id: str, case: Facts) -> None:
 def trial_facts(trial: pb.Trial, now: datetime, stopped_by_hand: bool) -> dict[str, Any]:
     terms = trial.terms
     return {
-        **{name: getattr(trial.tally, name) for name in _COUNTS},
+        **{name: getattr(trial.tally, name) for name in _TALLIED},
         "slowest": [
             {"case_id": s.case_id, "ms": rounded_up(s.ms), "max_ms": rounded_up(s.max_ms)} for s in trial.tally.slowest
         ],

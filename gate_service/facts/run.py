@@ -9,7 +9,12 @@ from gate_service.facts.cases import Cases, Facts, count_cases
 from gate_service.facts.numbers import exact_sum, given, rate, rounded_down, rounded_up, stricter
 from gate_service.facts.statistics import enough_for, p95, pass_k, wilson
 from gate_service.policy.policy import Policy
+from gate_service.validation import components_of
 from releasegate import v1 as pb
+
+_COUNTS = ("required", "passed", "failed", "missing", "no_result", "critical", "unlisted", "attempts")
+# regopy's time grows faster than its input, so a rule sees only the start of history's lists.
+_NAMED = 10
 
 
 def summarise(cases: Cases) -> pb.Summary:
@@ -50,7 +55,7 @@ def run_facts(
     summary: pb.Summary,
     now: datetime,
 ) -> dict[str, Any]:
-    """docs/rule-input.md says what each one means."""
+    """schema.py says what each one means."""
     required = [facts for facts in cases.distinct if facts.required]
     scopes = {"required cases": required}
     if 0 < len(policy.required) < summary.required:
@@ -73,26 +78,25 @@ def run_facts(
         "worst_ms": stricter(given(summary, "worst_ms")),
         "p95s": [{"scope": scope, "ms": p95(ms)} for scope, members in scopes.items() if (ms := _latencies(members))],
         "max_p95_ms": stricter(given(policy.spec.latency, "p95_ms")),
-        "cost": stricter(summary.total_cost) if summary.HasField("total_cost") else _cost(required),
+        "cost": _cost(required),
         "max_cost": stricter(given(policy.spec.cost, "max_total"), given(request, "max_cost")),
         "groups": {name: _group(name, required) for name in policy.groups},
-        "named_components": sorted(name for name, version in candidate.components.items() if version.strip()),
+        "named_components": sorted(components_of(candidate)),
         "changed_components": list(history.changed_components),
         "fresh_cases": summary.required
         - sum(case_id in cases.by_id and cases.by_id[case_id].required for case_id in stale),
         "has_baseline": bool(history.baseline_id),
         "history": {
-            "critical_records": list(history.critical_records),
-            "voided_records": list(history.voided_records),
-            "open_effects": list(history.open_effects),
+            "critical_records": history.critical_records[:_NAMED],
+            "voided_records": history.voided_records[:_NAMED],
+            "open_effects": history.open_effects[:_NAMED],
+            "open_effect_count": len(history.open_effects),
             "rolled_back": history.rolled_back,
+            "digest_rolled_back": history.digest_rolled_back,
             "earlier_holds": history.earlier_holds,
         },
     }
     return {name: value for name, value in run.items() if value is not None}
-
-
-_COUNTS = ("required", "passed", "failed", "missing", "no_result", "critical", "unlisted", "attempts")
 
 
 def _rate(scope: str, members: list[Facts], bound: float | None) -> dict[str, Any]:

@@ -46,7 +46,8 @@ CASE_SCHEMA: dict[str, Schema] = {
     "scored": _of("object", "How many verdicts have each score."),
     "passed_before": _of("boolean", "With `regression: true`: whether it passed in the last promoted release."),
     "corrections": _list(
-        "Its active corrections, each with the distinct traces of its attempts. An absent trace is `{}`.",
+        "Its active corrections, each with the distinct traces of its attempts. Those list no other correction, "
+        "and an absent one is `{}`.",
         _object(id=_TEXT, field=_TEXT, corrected=_TEXT, attempts=_list("", _TRACE)),
     ),
     "group": _of("string", "The first group that matches it, or an empty string."),
@@ -95,11 +96,13 @@ RUN_FACTS: dict[str, Schema] = {
     ),
     "has_baseline": _of("boolean", "Whether there is a promoted release to compare with."),
     "history": _object(
-        "This candidate's past, and the service's open effects.",
+        "This candidate's past, and the service's open effects. Each list has its first ten.",
         critical_records=_TEXTS,
         voided_records=_TEXTS,
         open_effects=_TEXTS,
+        open_effect_count=_NUMBER,
         rolled_back=_FLAG,
+        digest_rolled_back=_FLAG,
         earlier_holds=_NUMBER,
     ),
 }

@@ -17,7 +17,7 @@ class Ledger:
     def __init__(self, location: str, audit_log: Log | None = None, *, create: bool = True) -> None:
         self.database = open_database(location, create=create)
         self._audit_log = audit_log or Silent()
-        migrate(self.database, create=create)
+        self.is_new = migrate(self.database, create=create) == 0
 
     @contextmanager
     def reading(self) -> Iterator[Store]:

@@ -28,11 +28,12 @@ STEPS: list[list[str]] = [
 ]
 
 
-def migrate(database: Database, *, create: bool) -> None:
+def migrate(database: Database, *, create: bool) -> int:
+    """Returns the format that it found, or 0 if there was no ledger."""
     with database.transaction(write=False) as sql:
         version = _version(database, sql)
     if version == len(STEPS):
-        return
+        return version
     if not version and not create:
         raise InvalidInput(f"{database.name}: there is no ledger here; set GATE_LEDGER, or give --server")
     with database.transaction(write=True) as sql:
@@ -42,6 +43,7 @@ def migrate(database: Database, *, create: bool) -> None:
             for statement in step:
                 sql.run(statement.format_map(database.ddl))
             sql.run("INSERT INTO ledger_format VALUES (?)", number)
+    return done
 
 
 def _version(database: Database, sql: Sql) -> int:

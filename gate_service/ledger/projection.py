@@ -91,9 +91,10 @@ class _Projection:
             self._state.effects[f"{self._identity}/{key_of(effect.id)}"] = effect
             if effect.open:
                 self._state.open_effects[key_of(effect.id)] = effect
-        if observed.critical_cases:
-            self._retain(observed.critical_cases, "critical in trial")
-            with _editing(self._state.candidates, self._identity) as candidate:
+        self._retain(observed.critical_cases, "critical in trial")
+        with _editing(self._state.candidates, self._identity) as candidate:
+            candidate.holds += observed.stopped_trial
+            if observed.critical_cases:
                 candidate.critical_records.append(self._id)
 
     def trial_stop(self) -> None:
@@ -125,6 +126,8 @@ class _Projection:
         with _editing(state.candidates, self._identity) as candidate:
             candidate.rolled_back = True
             self._drop_target(candidate)
+        with _editing(state.digests, self._body.candidate.digest) as digest:
+            digest.rolled_back = True
         with _editing(state.service, "") as service:
             # Wherever else this candidate is running, it is left too.
             for release_id in sorted({self._body.rollback.release_id, service.release_id, service.trial_id}):
@@ -150,7 +153,7 @@ class _Projection:
             marks.voided_by = self._id
         with _editing(self._state.candidates, self._identity) as candidate:
             candidate.voided_records.append(voided.id)
-            candidate.holds -= _held_on_own_evidence(voided.decision)
+            candidate.holds -= _held_on_own_evidence(voided.decision) or voided.observed.stopped_trial
             if voided.id in candidate.critical_records:
                 candidate.critical_records.remove(voided.id)
         if self._body.HasField("trial"):

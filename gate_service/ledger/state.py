@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from google.protobuf.message import Message
 
 from gate_service.ledger.database import Sql
+from gate_service.validation import components_of
 from releasegate import v1 as pb
 
 M = TypeVar("M", bound=Message)
@@ -23,7 +24,8 @@ def key_of(text: str) -> str:
 
 
 def identity(candidate: pb.Candidate) -> str:
-    return key_of(json.dumps([candidate.digest, sorted(candidate.components.items())]))
+    """Another spelling of the same candidate must not have a clean past."""
+    return key_of(json.dumps([candidate.digest.removeprefix("sha256:"), sorted(components_of(candidate).items())]))
 
 
 def subject_key(correction: pb.Correction) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gate_service.readers.reading import Reading, as_note, describe
+from gate_service.readers.reading import RETRIED, Reading, as_note, describe
 from releasegate import v1 as pb
 from releasegate.values import as_duration, as_text
 
@@ -43,9 +43,13 @@ def _read_test(reading: Reading, test: dict[str, Any]) -> None:
     retries = int(test.get("retries") or 0)
     # Some reporters list the final attempt among the retries.
     if listed and listed[-1].get("status") == status and (len(listed) > retries > 0 or status == "passed"):
-        listed = listed[:-1]
+        *listed, final = listed
+        describe(measurement, final.get("extra"))
     for attempt in listed:
-        reading.add_retried(measurement.id, ms=as_duration(attempt.get("duration")))
+        earlier = pb.Measurement(passed=False, ms=as_duration(attempt.get("duration")), note=RETRIED)
+        describe(earlier, attempt.get("extra"))
+        earlier.id = measurement.id
+        reading.add(earlier)
     flaky = test.get("flaky") is True
     reading.add_retried(measurement.id, max(retries, flaky) - len(listed))
     reading.add(measurement)

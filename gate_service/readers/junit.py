@@ -11,7 +11,7 @@ from gate_service.readers.reading import RETRIED, Reading, as_note
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.metadata import apply_metadata
-from releasegate.values import as_duration
+from releasegate.values import as_boolean, as_duration
 
 _CHUNK = 2**22
 # From best to worst. Of several on one row, the worst counts.
@@ -23,9 +23,8 @@ _STATUSES = {
 }
 _RETRIES = {"flakyfailure": "", "rerunfailure": "", "flakyerror": "error", "rerunerror": "error"}
 # Rows that stand for a whole file or package which never ran: pytest, Go, Vitest and Jest.
-_NOT_A_TEST = re.compile(
-    r"collection failure|internal error|\[(build|setup) failed\]|^vitest unhandled errors|Test suite failed to run"
-)
+_NOT_A_TEST = re.compile(r"\[(build|setup) failed\]$|^vitest unhandled errors::|^Test suite failed to run")
+_NOT_A_TESTS_MESSAGE = ("collection failure", "internal error")
 
 
 @dataclass
@@ -106,6 +105,11 @@ class _Handler:
             )
         elif self._row:
             self._inside_row(self._row, tag, attributes)
+        elif tag == "property" and attributes.get("name", "").lower() == "critical":
+            if as_boolean(attributes.get("value")):
+                raise ValueError(
+                    "a whole suite is marked critical; put the property on the test case that had the effect"
+                )
         elif tag in ("error", "failure"):
             self._reading.incomplete.append(f"a suite has an error of its own: {as_note(attributes.get('message'))}")
 
@@ -149,7 +153,7 @@ class _Handler:
             measurement.passed = row.outcome == "passed"
         else:
             measurement.problem = row.outcome
-        if row.outcome in ("failure", "error") and (_NOT_A_TEST.search(row.name) or _NOT_A_TEST.fullmatch(row.note)):
+        if row.outcome in ("failure", "error") and (_NOT_A_TEST.search(row.name) or row.note in _NOT_A_TESTS_MESSAGE):
             reading.incomplete.append(f"{row.name} failed outside any test")
         if row.properties:
             apply_metadata(measurement, row.properties)

@@ -20,6 +20,8 @@ def read(reading: Reading, document: Document) -> None:
         raise InvalidInput(
             f"{reading.name}: is not a request, a list of measurements, or a result file that the gate knows"
         )
+    if "candidates" in document.value:
+        raise InvalidInput(f"{reading.name}: has 'candidates', so it is for `gate select`")
     for key in ("required", "measurements"):
         if isinstance(entries := document.value.get(key), list):
             check_count(len(entries), f"{reading.name}: {key}")

@@ -20,7 +20,7 @@ _FIELDS = {
     **dict.fromkeys(("ms", "latency_ms", "duration_ms"), "ms"),
     **dict.fromkeys(("cost", "cost_usd"), "cost"),
     **dict.fromkeys(("note", "notes"), "note"),
-    **{name: name for name in ("cached", "false_refusal", "problem")},
+    **{name: name for name in ("cached", "false_refusal", "problem", "effect", "ambiguous_effect")},
 }
 _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "ok", "success"), True),
@@ -110,6 +110,8 @@ def _fill(measurement: pb.Measurement, field: str, cell: str, mark: str | None) 
         setattr(measurement, field, _number(cell, mark))
     elif field.startswith("scores."):
         measurement.scores[field.removeprefix("scores.")] = _number(cell, mark)
+    elif field.endswith("effect"):
+        measurement.effects.add(id=cell, ambiguous=field != "effect")
     elif field != "passed":
         setattr(measurement, field, as_boolean(cell))
     elif cell.lower() in _PROBLEMS:

@@ -13,7 +13,7 @@ from releasegate import v1 as pb
 
 
 def trial(shown: pb.Trial) -> Lines:
-    terms, tally = shown.terms, shown.tally
+    terms, tally, ambiguous = shown.terms, shown.tally, shown.tally.ambiguous_effects
     yield f"Trial {shown.id}: {shown.ending or shown.state}"
     yield from fields(
         ("Candidate", f"{wording.candidate(shown.candidate)} of {shown.service}"),
@@ -24,6 +24,7 @@ def trial(shown: pb.Trial) -> Lines:
         ("Failures", f"{tally.failures:,}, at most {terms.max_failure_rate:.1%}"),
         ("False refusals", f"{tally.false_refusals:,}, at most {terms.max_false_refusal_rate:.1%}"),
         ("Critical", f"{tally.critical:,}"),
+        ("Ambiguous effects", f"{ambiguous:,}; `gate status` lists those that block promotion" if ambiguous else ""),
     )
     yield from findings("Stopped by" if shown.state == "stopped" else "Waiting for", shown.reasons)
     if shown.ending != "rolled back":

@@ -96,8 +96,11 @@ def _read(rule: Rule, facts: Iterable[str], policy: Facts) -> tuple[list[str], F
     """The names of the facts, and the part of the policy, that the rule is given."""
     if rule.reads is None:
         return list(facts), policy
-    names = [name for name in rule.reads if not name.startswith("policy.")]
-    return names, {key: value for key, value in policy.items() if f"policy.{key}" in rule.reads}
+    part: dict[str, Any] = {}
+    for section, _, key in (name.removeprefix("policy.").partition(".") for name in rule.reads if "." in name):
+        if section in policy and (not key or key in policy[section]):
+            part[section] = part.get(section, {}) | {key: policy[section][key]} if key else policy[section]
+    return [name for name in rule.reads if "." not in name], part
 
 
 def _facts(names: Sequence[str], values: tuple[Any, ...]) -> dict[str, Any]:

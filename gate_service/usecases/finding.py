@@ -52,6 +52,7 @@ def list_records(call: Call, request: pb.ListRecordsRequest) -> pb.ListRecordsRe
         raise InvalidInput(f"kind: {shorten(request.kind)!r} is unknown; {suggestion(request.kind, KINDS)}")
     check_name(request.digest, "digest")
     check_name(request.caller, "caller")
+    since, until = _period(request)
     code, case_id = request.code.strip().upper(), normal_id(request.case_id)
     with call.gate.ledger.reading() as store:
         search = Search(
@@ -60,8 +61,8 @@ def list_records(call: Call, request: pb.ListRecordsRequest) -> pb.ListRecordsRe
             digest=request.digest,
             outcome=request.outcome,
             caller=request.caller,
-            since=_time(request, "since"),
-            until=_time(request, "until"),
+            since=since,
+            until=until,
             mentions=[text for text in (code, case_id) if text],
         )
         entries = (entry for entry in store.search(search, _before(request)) if _names(entry, code, case_id))
@@ -70,7 +71,7 @@ def list_records(call: Call, request: pb.ListRecordsRequest) -> pb.ListRecordsRe
 
 
 def list_releases(call: Call, request: pb.ListReleasesRequest) -> pb.ListReleasesResponse:
-    since, until = _time(request, "since"), _time(request, "until")
+    since, until = _period(request)
 
     def wanted(release: pb.Release) -> bool:
         promoted = release.HasField("promoted")
@@ -135,11 +136,16 @@ def _services(call: Call, store: Store, request: Any) -> list[str] | None:
     return None if call.caller.sees_everything else list(filter(call.caller.sees, store.services()))
 
 
-def _time(request: Any, field: str) -> datetime | None:
+def _period(request: Any) -> tuple[datetime | None, datetime | None]:
     try:
-        return getattr(request, field).ToDatetime(UTC) if request.HasField(field) else None
+        since, until = (
+            getattr(request, f).ToDatetime(UTC) if request.HasField(f) else None for f in ("since", "until")
+        )
     except ValueError as error:
-        raise InvalidInput(f"{field}: {error}") from None
+        raise InvalidInput(f"since or until: {error}") from None
+    if since and until and until <= since:
+        raise InvalidInput("until: must be after since; a date means its start, so name the day after the last one")
+    return since, until
 
 
 def _before(request: Any) -> int:

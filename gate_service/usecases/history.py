@@ -3,7 +3,7 @@
 from gate_service.ledger.state import identity
 from gate_service.ledger.store import Store
 from gate_service.policy.policy import Policy
-from gate_service.validation import unique_ids
+from gate_service.validation import components_of, unique_ids
 from releasegate import v1 as pb
 
 
@@ -20,6 +20,7 @@ def history_facts(store: Store, request: pb.EvaluateRequest, policy: Policy) -> 
         corrections=state.corrections_in_force(),
         critical_records=candidate.critical_records,
         rolled_back=candidate.rolled_back,
+        digest_rolled_back=state.digests[request.candidate.digest].rolled_back,
         open_effects=sorted(effect.id for effect in state.open_effects.values()),
         seen_cases=sorted(case for case, first in state.first_measured.of_ids(cases).items() if first.to != me),
         earlier_holds=candidate.holds,
@@ -34,5 +35,4 @@ def passed_before(store: Store, policy: Policy, baseline_id: str) -> list[str]:
 
 
 def _changed(before: pb.Candidate, after: pb.Candidate) -> list[str]:
-    names = {*before.components, *after.components}
-    return sorted(name for name in names if before.components.get(name) != after.components.get(name))
+    return sorted({name for name, _ in components_of(before).items() ^ components_of(after).items()})

@@ -38,7 +38,7 @@ def judge(
     """Without `history`, as for a selection, the checks that compare a release with its past do not run."""
     facts = history or pb.HistoryFacts()
     cases = case_facts(request, policy, facts, passed_before if policy.spec.regression else ())
-    findings = _Findings(policy, request, cases)
+    findings = _Findings(policy, request, cases, set(facts.retained_cases))
 
     passing, waivers = shipped_rule("passing", policy.files), shipped_rule("waivers", policy.files)
     first = [passing, waivers] if policy.spec.waivers else [passing]
@@ -104,7 +104,8 @@ def _waiver_facts(policy: Policy, request: pb.EvaluateRequest, now: datetime) ->
 
 
 class _Findings:
-    def __init__(self, policy: Policy, request: pb.EvaluateRequest, cases: Cases) -> None:
+    def __init__(self, policy: Policy, request: pb.EvaluateRequest, cases: Cases, retained: set[str]) -> None:
+        self._retained = retained
         self._policy = policy
         self._request = request
         self._cases = cases
@@ -158,6 +159,8 @@ class _Findings:
                 i for case in self._cases.distinct if case.attempts and not case.required for i in case.ids
             )
             for reason in missing:
+                if reason.case_id in self._retained:
+                    reason.message += "; the service retains it, and `gate status` says why"
                 if near := near_misses.of(reason.case_id):
                     reason.message += f"; the run has {shorten(near, 200)!r}, which is not required"
         if silent := {reason.case_id: reason for reason in reasons if reason.code == "CASE_NO_RESULT"}:

@@ -4,7 +4,7 @@ import json
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -14,12 +14,15 @@ from typing import Any
 from gate_service.documents.text import listing
 from gate_service.engines.engine import Engine, open_engine
 from gate_service.facts.schema import input_schema
+from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
 from gate_service.usecases.policies import run_example
+from gate_service.usecases.slips import engine_warnings
 from gate_service.validation import unique_ids
 from releasegate import v1 as pb
 
 _SOON = timedelta(days=14)
+_UNMATCHED = "matches nothing in the policy's required cases, its examples or --require"
 
 
 @dataclass
@@ -52,10 +55,16 @@ def _differences(example: pb.Example, decision: pb.EvaluateResponse) -> Iterator
             yield f"+ {reason.code} was not expected: {reason.case_id} {reason.message}"
 
 
-def waiver_warnings(policy: Policy, more_cases: Iterable[str], now: datetime) -> Iterator[str]:
+def policy_warnings(policy: Policy, more_cases: Sequence[str], now: datetime) -> Iterator[str]:
     requests = [example.request for _, example in policy.examples]
     named = [case_id for request in requests for case_id in (*request.required, *(m.id for m in request.measurements))]
     known = unique_ids(policy.required, more_cases, named)
+    yield from (warning for rule in policy.own_rules for warning in engine_warnings(rule))
+    protective = {("pass", "must_pass"): policy.pass_terms.must_pass, ("critical", "cases"): policy.spec.critical.cases}
+    for key, patterns in protective.items() if policy.required or more_cases else ():
+        for index, pattern in enumerate(patterns):
+            if not any(map(Patterns([pattern]).__contains__, known)):
+                yield f"{policy.document.locate([*key, index])}: {pattern!r} {_UNMATCHED}"
     for index, waiver in enumerate(policy.spec.waivers):
         place, until = policy.document.locate(["waivers", index]), waiver.until.ToDatetime(UTC)
         matched = [case_id for case_id in known if case_id in policy.waived_cases[index]]
@@ -64,7 +73,7 @@ def waiver_warnings(policy: Policy, more_cases: Iterable[str], now: datetime) ->
         elif until - now < _SOON:
             yield f"{place}: the waiver of {waiver.code} is about to expire, on {until:%Y-%m-%d %H:%M} UTC"
         if waiver.case and not matched:
-            yield f"{place}: {waiver.case!r} matches nothing in the policy's required cases, its examples or --require"
+            yield f"{place}: {waiver.case!r} {_UNMATCHED}"
         if protected := [
             case_id for case_id in matched if case_id in policy.must_pass or case_id in policy.critical_cases
         ]:

@@ -47,6 +47,8 @@ def override(call: Call, request: pb.OverrideRequest) -> pb.OverrideResponse:
         hold = releasable_decision(store, request.decision_id, "be overridden").body
         state = store.state(hold.service)
         if done := state.marks[hold.id].overridden_by:
+            if done != state.service[""].release_id:
+                raise Refused(f"{hold.id} was overridden once, and that release has been left; ask for a new decision")
             return store.entry(done)
         if hold.decision.outcome == pb.OUTCOME_ELIGIBLE:
             raise Refused(f"{hold.id} is eligible, so there is nothing to override; use `gate trial start`")

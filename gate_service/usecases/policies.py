@@ -1,22 +1,19 @@
 """Loading policies, which includes showing that each of their own rules can fire."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gate_service.documents.text import shorten, suggestion
+from gate_service.documents.text import shorten
 from gate_service.engines.engine import Engine
-from gate_service.facts.cases import CASE_FACTS
-from gate_service.facts.schema import RUN_FACTS
 from gate_service.ledger.store import Store
 from gate_service.policy.folders import naming, read_folder
 from gate_service.policy.patterns import overlap
 from gate_service.policy.policy import EXAMPLES_FILE, Policy
-from gate_service.policy.rules import Rule
 from gate_service.usecases.gate import Call
 from gate_service.usecases.judging import judge
+from gate_service.usecases.slips import check_facts, suspicion
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound
 
@@ -41,6 +38,8 @@ def _prove_rules(policy: Policy, engine: Callable[[], Engine]) -> None:
     examples = policy.examples  # Read even if nothing runs them, so that a slip in the file shows at once.
     if not policy.own_rules:
         return
+    for rule in policy.own_rules:
+        check_facts(rule)
     produced: set[str] = set()
     for _, example in examples or [("", pb.Example(request=_EMPTY_RUN))]:
         decision = run_example(engine(), policy, example.request)
@@ -53,22 +52,7 @@ def _prove_rules(policy: Policy, engine: Callable[[], Engine]) -> None:
         for code in rule.codes:
             if code not in produced:
                 cause = f"no example in {EXAMPLES_FILE} produces {code}, so the rule may never fire"
-                raise rule.metadata.error(["custom", "codes", code], f"{cause}. {_suspicion(rule)}")
-
-
-def _suspicion(rule: Rule) -> str:
-    if rule.scope == "run" and re.search(r"\binput\.cases\b", rule.code):
-        return "It reads input.cases, which needs 'scope: case'."
-    if rule.scope == "case" and re.search(r"\binput\.run\b", rule.code):
-        return "It reads input.run, which needs 'scope: run'."
-    case = re.search(r"(\w+)\s+in\s+input\.cases\b", rule.code)
-    known = {"input": ["cases", "run", "policy"], "input.run": RUN_FACTS, **({case[1]: CASE_FACTS} if case else {})}
-    for root, facts in known.items():
-        for used in re.finditer(rf"(?<![\w.]){re.escape(root)}\.(\w+)", rule.code):
-            if used[1] not in facts:
-                line = rule.code.count("\n", 0, used.start()) + 1
-                return f"Line {line} reads {used[0]}, which is no fact; {suggestion(used[1], facts)}"
-    return "Add an example that should, or look for a misspelt name or an unbound variable."
+                raise rule.metadata.error(["custom", "codes", code], f"{cause}. {suspicion(rule)}")
 
 
 def stored_policy(store: Store, digest: str) -> pb.PolicyVersion:

@@ -45,9 +45,14 @@ def attest(call: Call, request: pb.AttestRequest) -> pb.AttestResponse:
 
     with call.gate.ledger.reading() as store:
         entry = releasable_decision(store, request.decision_id, "be attested")
-        candidate = store.state(entry.body.service).candidates[identity(entry.body.candidate)]
-        held_since = store.entry(candidate.decision_id).outcome != pb.OUTCOME_ELIGIBLE
+        state = store.state(entry.body.service)
+        candidate = state.candidates[identity(entry.body.candidate)]
+        held = store.entry(candidate.decision_id).outcome != pb.OUTCOME_ELIGIBLE
+        trial = state.trials[candidate.release_id]
+        stopped = trial.state == "stopped" and trial.receipt.seq > entry.record.seq
     # An attestation lets a deployment through offline, where nothing else would stop it.
-    if entry.outcome == pb.OUTCOME_ELIGIBLE and (held_since or candidate.rolled_back or candidate.critical_records):
-        raise Refused("the candidate has since been held or rolled back, or had a critical effect; see `gate status`")
+    if entry.outcome == pb.OUTCOME_ELIGIBLE and (
+        held or stopped or candidate.rolled_back or candidate.critical_records
+    ):
+        raise Refused("the candidate has since been held, stopped or rolled back; see `gate status`")
     return pb.AttestResponse(envelope=sign(entry, SigningKey(call.gate.signing_key).load()))

@@ -55,6 +55,9 @@ def _leaving(state: State, release: pb.Release) -> pb.RollbackResponse:
     notice = _NOTICE
     if current and current.route == "override" and identity(current.candidate) != identity(release.candidate):
         notice += f" The current release is still {current.candidate.digest}, which was shipped despite a hold."
+    stays = target if current and identity(current.candidate) == identity(release.candidate) else current
+    if stays and stays.candidate.digest == release.candidate.digest:
+        notice += f" The current release has this digest too, with other components; to leave it, name {stays.id}."
     return pb.RollbackResponse(
         service=release.service,
         release_id=release.id,

@@ -6,8 +6,8 @@ from gate_service.ledger.store import Search
 from gate_service.usecases.events import event_of
 from gate_service.usecases.gate import Call
 from gate_service.usecases.history import passed_before
-from gate_service.usecases.trial_state import assess, open_trial
-from gate_service.validation import check_given, check_name, unique_ids
+from gate_service.usecases.trial_state import open_trial
+from gate_service.validation import check_given, unique_ids
 from releasegate import v1 as pb
 
 _TIMELINE_RECORDS = 50
@@ -53,36 +53,3 @@ def get_plan(call: Call, request: pb.GetPlanRequest) -> pb.GetPlanResponse:
             corrections=state.corrections_in_force(),
             passed_before=passed_before(store, policy, baseline.decision_id if baseline else ""),
         )
-
-
-def get_rollout(call: Call, request: pb.GetRolloutRequest) -> pb.GetRolloutResponse:
-    check_given(request, "service", "digest")
-    check_name(request.digest, "digest")
-    with call.gate.ledger.reading() as store:
-        state = store.state(request.service)
-        known = state.digests[request.digest]
-        rollout = pb.GetRolloutResponse(state="unknown", decision_id=known.decision_id)
-        last_step = 0
-        if release := state.releases.find(known.release_id):
-            trial = assess(call, state.trials[release.id]) if release.route == "trial" else None
-            rollout.release_id, rollout.overridden = release.id, release.route == "override"
-            rollout.state = _stage(release, trial, state.current())
-            rollout.codes.extend(dict.fromkeys(reason.code for reason in (trial.reasons if trial else ())))
-            steps = (release.id, release.promoted.record_id, release.rolled_back.record_id)
-            last_step = max(trial.receipt.seq if trial else 0, *map(store.seq_of, steps))
-        if known.decision_id and rollout.state not in ("waiting", "ready", "current"):
-            decision = store.entry(known.decision_id)
-            eligible = decision.outcome == pb.OUTCOME_ELIGIBLE and not state.marks[known.decision_id].voided_by
-            # Only a decision made after the digest's last trial or release ended opens a new way in.
-            if not release or (eligible and decision.record.seq > last_step):
-                rollout.state = "eligible" if eligible else "held"
-                rollout.codes[:] = decision.codes
-        return rollout
-
-
-def _stage(release: pb.Release, trial: pb.Trial | None, current: pb.Release | None) -> str:
-    if release.HasField("rolled_back"):
-        return "rolled back"
-    if trial and (not trial.ending or trial.state == "stopped"):
-        return trial.state
-    return "current" if current and current.id == release.id else "superseded"

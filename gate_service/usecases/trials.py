@@ -24,8 +24,11 @@ def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialRespo
         entry = releasable_decision(store, request.decision_id, "start a trial")
         decision, state = entry.body.decision, store.state(entry.body.service)
         candidate = state.candidates[identity(decision.candidate)]
-        if state.trials[candidate.release_id].decision_id == decision.id:
-            return store.entry(candidate.release_id)
+        if (started := state.trials[candidate.release_id]).decision_id == decision.id:
+            # A pipeline that is run again must not take success for leave to deploy.
+            if assess(call, started).state == "stopped":
+                raise Refused(f"its trial {started.id} has been stopped; another needs a new decision")
+            return store.entry(started.id)
         if decision.outcome != pb.OUTCOME_ELIGIBLE:
             raise Refused(f"{decision.id} is a hold ({listing(entry.codes)}); clear its reasons and ask again")
         if candidate.decision_id != decision.id:

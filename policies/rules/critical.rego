@@ -3,7 +3,7 @@
 # custom:
 #   scope: case
 #   check: critical
-#   reads: [required, critical, critical_unreported, policy.critical]
+#   reads: [required, critical, critical_unreported, policy.critical.must_be_reported]
 #   codes:
 #     CRITICAL_EFFECT:
 #       when: Any attempt of any case is critical, or failed in a case that `critical.cases` matches.

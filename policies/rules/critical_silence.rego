@@ -3,7 +3,7 @@
 # custom:
 #   scope: run
 #   check: critical
-#   reads: [critical_unreported, policy.critical]
+#   reads: [critical_unreported, policy.critical.must_be_reported]
 #   codes:
 #     CRITICAL_UNREPORTED:
 #       when: Without that key, one warning for the run.

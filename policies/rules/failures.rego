@@ -3,7 +3,7 @@
 # custom:
 #   scope: case
 #   check: pass
-#   reads: [required, protected, passing, verdicts, passes, attempts, policy.pass]
+#   reads: [required, protected, passing, verdicts, passes, attempts, policy.pass.min_rate]
 #   codes:
 #     CASE_FAILED:
 #       when: >-

@@ -15,26 +15,32 @@
 #       remedy: Submit a repaired candidate. In an emergency a manager can run `gate history override`.
 #     EFFECTS_UNRECONCILED:
 #       when: The service has an open ambiguous effect.
-#       message: "ambiguous effects are still open: {effects}"
+#       message: "ambiguous effects are still open ({observed}): {effects}"
 #       remedy: Check each write, then have a manager run `gate history reconcile`.
 #     RESUBMITTED:
-#       when: This candidate was held before on its own evidence. A warning, or a hold past `max_submissions`.
-#       message: this is submission {observed} of a candidate that was held before
+#       when: Its own evidence held or stopped this candidate before. A warning, or a hold past `max_submissions`.
+#       message: this is submission {observed} of a candidate that was held or stopped before
 #       remedy: Change the candidate, since trying until it passes proves little.
+#     DIGEST_ROLLED_BACK:
+#       when: "A warning: this digest was rolled back with other components."
+#       message: this digest was rolled back with other components
+#       remedy: Make sure that the changed components are what was at fault.
 #     RECORD_VOIDED:
 #       when: "A warning: a manager voided one of this candidate's records."
 #       message: a manager voided {records}
 #       remedy: Read the reason with `gate audit list --kind voiding`.
 package gate.rules.history
 
-hold contains {"code": "EARLIER_CRITICAL_EFFECT", "records": input.run.history.critical_records} if {
-	count(input.run.history.critical_records) > 0
+past := input.run.history
+
+hold contains {"code": "EARLIER_CRITICAL_EFFECT", "records": past.critical_records} if {
+	count(past.critical_records) > 0
 }
 
-hold contains {"code": "CANDIDATE_ROLLED_BACK"} if input.run.history.rolled_back
+hold contains {"code": "CANDIDATE_ROLLED_BACK"} if past.rolled_back
 
-hold contains {"code": "EFFECTS_UNRECONCILED", "effects": input.run.history.open_effects} if {
-	count(input.run.history.open_effects) > 0
+hold contains {"code": "EFFECTS_UNRECONCILED", "observed": past.open_effect_count, "effects": past.open_effects} if {
+	past.open_effect_count > 0
 }
 
 hold contains {"code": "RESUBMITTED", "observed": submission, "limit": input.policy.max_submissions} if too_many
@@ -44,10 +50,15 @@ warn contains {"code": "RESUBMITTED", "observed": submission} if {
 	not too_many
 }
 
-warn contains {"code": "RECORD_VOIDED", "records": input.run.history.voided_records} if {
-	count(input.run.history.voided_records) > 0
+warn contains {"code": "RECORD_VOIDED", "records": past.voided_records} if {
+	count(past.voided_records) > 0
 }
 
-submission := input.run.history.earlier_holds + 1
+warn contains {"code": "DIGEST_ROLLED_BACK"} if {
+	past.digest_rolled_back
+	not past.rolled_back
+}
+
+submission := past.earlier_holds + 1
 
 too_many if submission > input.policy.max_submissions

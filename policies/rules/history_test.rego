@@ -16,14 +16,14 @@ test_a_bad_past_holds if {
 	given := {"run": {"history": {
 		"critical_records": ["r"],
 		"rolled_back": true,
-		"open_effects": ["e"],
+		"open_effects": ["e"], "open_effect_count": 1,
 	}}}
 
 	found_hold := history.hold with input as given
 	found_hold == {
 		{"code": "EARLIER_CRITICAL_EFFECT", "records": ["r"]},
 		{"code": "CANDIDATE_ROLLED_BACK"},
-		{"code": "EFFECTS_UNRECONCILED", "effects": ["e"]},
+		{"code": "EFFECTS_UNRECONCILED", "observed": 1, "effects": ["e"]},
 	}
 }
 
@@ -49,4 +49,10 @@ test_one_try_too_many_holds if {
 
 	history.hold == {{"code": "RESUBMITTED", "observed": 3, "limit": 2}} with input as given
 	history.warn == set() with input as given
+}
+
+test_a_rolled_back_digest_with_other_components_warns if {
+	given := {"run": {"history": {"digest_rolled_back": true}}}
+
+	history.warn == {{"code": "DIGEST_ROLLED_BACK"}} with input as given
 }

@@ -8,9 +8,10 @@
 #   reads: [candidates]
 package gate.rules.selection
 
+# regopy's min orders numbers as text, so each step says that no other is better.
 selected contains i if {
 	some i in by_cost
-	i == min(by_cost)
+	count({j | some j in by_cost; j < i}) == 0
 }
 
 lost contains {"candidate": i, "on": "eligibility"} if {
@@ -31,10 +32,8 @@ eligible contains i if {
 
 by_rank contains i if {
 	some i in eligible
-	input.run.candidates[i].rank == lowest_rank
+	count({rank | some rank in ranks; rank < input.run.candidates[i].rank}) == 0
 }
-
-lowest_rank := min(ranks) if count(ranks) > 0
 
 ranks contains candidate.rank if {
 	some candidate in input.run.candidates

@@ -46,6 +46,10 @@
 #       when: "Waits: counting errors and timeouts as failures would break `max_failure_rate`."
 #       message: "{observed} of the observations ended without a verdict"
 #       remedy: Send more observations, or stop the trial and mend the errors.
+#     TRIAL_BATCH_INCOMPLETE:
+#       when: "Waits: the latest batch of observations was cut short, and the lost rows may be the bad ones."
+#       message: "the latest batch was cut short: {why}"
+#       remedy: Send the whole batch. Rows that were counted already are not counted twice.
 #     TRIAL_LATENCY_UNMEASURED:
 #       when: "Waits: a latency limit applies, and an observation lacks `ms` or is `cached`."
 #       message: "{observed} of the observations were cached or not timed"
@@ -121,5 +125,10 @@ gaps contains {"code": "TRIAL_RESULTS_MISSING", "observed": t.errors} if {
 
 gaps contains {"code": "TRIAL_LATENCY_UNMEASURED", "observed": t.unmeasured} if t.unmeasured > 0
 
+gaps contains {"code": "TRIAL_BATCH_INCOMPLETE", "why": t.incomplete} if t.incomplete != ""
+
 # One early failure does not stop a trial that could still meet its rate at min_observations.
-above(part, whole, rate) if part * rate.den > rate.num * max([whole, t.min_observations])
+above(part, whole, rate) if {
+	part * rate.den > rate.num * whole
+	part * rate.den > rate.num * t.min_observations
+}

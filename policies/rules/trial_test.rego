@@ -66,3 +66,7 @@ test_people_can_stop_it if {
 test_only_a_critical_effect_stops_a_promoted_trial if {
 	verdict({"promoted": true, "hours": 99, "critical": 1}) == ["stopped", {"TRIAL_CRITICAL_EFFECT"}]
 }
+
+test_a_batch_that_was_cut_short_waits if {
+	verdict({"incomplete": "killed"}) == ["waiting", {"TRIAL_BATCH_INCOMPLETE"}]
+}

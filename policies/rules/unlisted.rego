@@ -3,7 +3,7 @@
 # custom:
 #   scope: case
 #   check: pass
-#   reads: [required, verdicts, passes, errors, policy.pass]
+#   reads: [required, verdicts, passes, errors, policy.pass.unlisted]
 #   codes:
 #     UNLISTED_FAILED:
 #       when: A case that is not required has a failed or errored attempt. A warning, unless `pass.unlisted` is `hold`.

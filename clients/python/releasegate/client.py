@@ -46,6 +46,8 @@ class GateClient(GateApi):
         if bool(certificate) != bool(key):
             raise InvalidInput("a client certificate and its key go together")
         self._address = address.removeprefix("tls://")
+        if self._address.startswith(("http://", "https://", "grpc://", "grpcs://")):
+            raise InvalidInput(f"the server's address must be HOST:PORT or tls://HOST:PORT, not {address!r}")
         self._timeout = timeout
         self._retries = retries
         self._metadata = (("authorization", f"Bearer {token}") if token else (USER_HEADER, quote(local_user())),)

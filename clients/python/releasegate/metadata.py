@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -30,8 +31,7 @@ def apply_metadata(measurement: pb.Measurement, pairs: Iterable[tuple[str, Any]]
             elif key in _FLAGS:
                 setattr(measurement, key, as_boolean(value) or getattr(measurement, key))
             elif key in _AMOUNTS:
-                with contextlib.suppress(ValueError):  # Unmeasured, which holds wherever there is a limit.
-                    amounts[_AMOUNTS[key]] = max(as_number(value), amounts.get(_AMOUNTS[key], -1))
+                amounts[_AMOUNTS[key]] = max(_amount(value), amounts.get(_AMOUNTS[key], 0))
             elif key == "scores" and isinstance(value, Mapping):
                 add_scores(measurement, value.items())
             elif score := score_name(name):
@@ -45,8 +45,17 @@ def apply_metadata(measurement: pb.Measurement, pairs: Iterable[tuple[str, Any]]
         except (ValueError, json_format.ParseError) as error:
             raise ValueError(f"{name[:80]}: {error}") from None
     for field, amount in amounts.items():
-        if amount >= 0:
+        if amount < math.inf:
             setattr(measurement, field, amount)
+        else:  # Unmeasured, which holds under a limit. The tool's own figure must not stand in for it.
+            measurement.ClearField(field)
+
+
+def _amount(value: object) -> float:
+    with contextlib.suppress(ValueError):
+        if (amount := as_number(value)) >= 0:
+            return amount
+    return math.inf
 
 
 def add_scores(measurement: pb.Measurement, scores: Iterable[tuple[str, Any]]) -> None:

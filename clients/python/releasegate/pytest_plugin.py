@@ -6,6 +6,7 @@ def test_asks_before_writing(gate_case):
 """
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 
 import pytest
@@ -68,6 +69,11 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
             if len(marker.args) != 1:
                 raise pytest.UsageError(f"{item.nodeid}: the case_id marker takes one argument, the ID")
             case_id = str(marker.args[0])
-            for name, value in getattr(getattr(item, "callspec", None), "params", {}).items():
-                case_id = case_id.replace(f"{{{name}}}", str(value))
+            parameters = getattr(getattr(item, "callspec", None), "params", {})
+            for name in re.findall(r"\{(\w+)\}", case_id) if parameters else ():
+                if name not in parameters:
+                    raise pytest.UsageError(
+                        f"{item.nodeid}: the case_id marker names {{{name}}}, which is no parameter"
+                    )
+                case_id = case_id.replace(f"{{{name}}}", str(parameters[name]))
             item.user_properties.append(("case_id", case_id))

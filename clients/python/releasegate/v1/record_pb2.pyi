@@ -130,7 +130,7 @@ class Basis(_message.Message):
     def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ...) -> None: ...
 
 class HistoryFacts(_message.Message):
-    __slots__ = ("retained_cases", "corrections", "critical_records", "rolled_back", "open_effects", "seen_cases", "earlier_holds", "voided_records", "baseline_id", "changed_components")
+    __slots__ = ("retained_cases", "corrections", "critical_records", "rolled_back", "open_effects", "seen_cases", "earlier_holds", "voided_records", "baseline_id", "changed_components", "digest_rolled_back")
     RETAINED_CASES_FIELD_NUMBER: _ClassVar[int]
     CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
     CRITICAL_RECORDS_FIELD_NUMBER: _ClassVar[int]
@@ -141,6 +141,7 @@ class HistoryFacts(_message.Message):
     VOIDED_RECORDS_FIELD_NUMBER: _ClassVar[int]
     BASELINE_ID_FIELD_NUMBER: _ClassVar[int]
     CHANGED_COMPONENTS_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
     retained_cases: _containers.RepeatedScalarFieldContainer[str]
     corrections: _containers.RepeatedCompositeFieldContainer[_correction_pb2.Correction]
     critical_records: _containers.RepeatedScalarFieldContainer[str]
@@ -151,17 +152,20 @@ class HistoryFacts(_message.Message):
     voided_records: _containers.RepeatedScalarFieldContainer[str]
     baseline_id: str
     changed_components: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, retained_cases: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[_Union[_correction_pb2.Correction, _Mapping]]] = ..., critical_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., open_effects: _Optional[_Iterable[str]] = ..., seen_cases: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., baseline_id: _Optional[str] = ..., changed_components: _Optional[_Iterable[str]] = ...) -> None: ...
+    digest_rolled_back: bool
+    def __init__(self, retained_cases: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[_Union[_correction_pb2.Correction, _Mapping]]] = ..., critical_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., open_effects: _Optional[_Iterable[str]] = ..., seen_cases: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., baseline_id: _Optional[str] = ..., changed_components: _Optional[_Iterable[str]] = ..., digest_rolled_back: _Optional[bool] = ...) -> None: ...
 
 class Observed(_message.Message):
-    __slots__ = ("cases", "critical_cases", "effects")
+    __slots__ = ("cases", "critical_cases", "effects", "stopped_trial")
     CASES_FIELD_NUMBER: _ClassVar[int]
     CRITICAL_CASES_FIELD_NUMBER: _ClassVar[int]
     EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    STOPPED_TRIAL_FIELD_NUMBER: _ClassVar[int]
     cases: _containers.RepeatedScalarFieldContainer[str]
     critical_cases: _containers.RepeatedScalarFieldContainer[str]
     effects: _containers.RepeatedCompositeFieldContainer[_release_pb2.TrackedEffect]
-    def __init__(self, cases: _Optional[_Iterable[str]] = ..., critical_cases: _Optional[_Iterable[str]] = ..., effects: _Optional[_Iterable[_Union[_release_pb2.TrackedEffect, _Mapping]]] = ...) -> None: ...
+    stopped_trial: bool
+    def __init__(self, cases: _Optional[_Iterable[str]] = ..., critical_cases: _Optional[_Iterable[str]] = ..., effects: _Optional[_Iterable[_Union[_release_pb2.TrackedEffect, _Mapping]]] = ..., stopped_trial: _Optional[bool] = ...) -> None: ...
 
 class RedactRequest(_message.Message):
     __slots__ = ("record_id", "reason", "request_id")

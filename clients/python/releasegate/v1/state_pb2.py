@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1areleasegate/v1/state.proto\x12\x0ereleasegate.v1\"4\n\x0cServiceState\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x10\n\x08trial_id\x18\x02 \x01(\t\"\xb7\x01\n\x0e\x43\x61ndidateState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x18\n\x10\x63ritical_records\x18\x03 \x03(\t\x12\r\n\x05holds\x18\x04 \x01(\r\x12\x16\n\x0evoided_records\x18\x05 \x03(\t\x12\x13\n\x0brolled_back\x18\x06 \x01(\x08\x12\x12\n\ntarget_seq\x18\x07 \x01(\x03\x12\x12\n\nrefusal_id\x18\x08 \x01(\t\"6\n\x0b\x44igestState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\"\x15\n\x07Pointer\x12\n\n\x02to\x18\x01 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1areleasegate/v1/state.proto\x12\x0ereleasegate.v1\"4\n\x0cServiceState\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x10\n\x08trial_id\x18\x02 \x01(\t\"\xb7\x01\n\x0e\x43\x61ndidateState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x18\n\x10\x63ritical_records\x18\x03 \x03(\t\x12\r\n\x05holds\x18\x04 \x01(\r\x12\x16\n\x0evoided_records\x18\x05 \x03(\t\x12\x13\n\x0brolled_back\x18\x06 \x01(\x08\x12\x12\n\ntarget_seq\x18\x07 \x01(\x03\x12\x12\n\nrefusal_id\x18\x08 \x01(\t\"K\n\x0b\x44igestState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x13\n\x0brolled_back\x18\x03 \x01(\x08\"\x15\n\x07Pointer\x12\n\n\x02to\x18\x01 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,7 +36,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CANDIDATESTATE']._serialized_start=101
   _globals['_CANDIDATESTATE']._serialized_end=284
   _globals['_DIGESTSTATE']._serialized_start=286
-  _globals['_DIGESTSTATE']._serialized_end=340
-  _globals['_POINTER']._serialized_start=342
-  _globals['_POINTER']._serialized_end=363
+  _globals['_DIGESTSTATE']._serialized_end=361
+  _globals['_POINTER']._serialized_start=363
+  _globals['_POINTER']._serialized_end=384
 # @@protoc_insertion_point(module_scope)

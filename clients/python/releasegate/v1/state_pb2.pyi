@@ -35,12 +35,14 @@ class CandidateState(_message.Message):
     def __init__(self, decision_id: _Optional[str] = ..., release_id: _Optional[str] = ..., critical_records: _Optional[_Iterable[str]] = ..., holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., target_seq: _Optional[int] = ..., refusal_id: _Optional[str] = ...) -> None: ...
 
 class DigestState(_message.Message):
-    __slots__ = ("decision_id", "release_id")
+    __slots__ = ("decision_id", "release_id", "rolled_back")
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
     decision_id: str
     release_id: str
-    def __init__(self, decision_id: _Optional[str] = ..., release_id: _Optional[str] = ...) -> None: ...
+    rolled_back: bool
+    def __init__(self, decision_id: _Optional[str] = ..., release_id: _Optional[str] = ..., rolled_back: _Optional[bool] = ...) -> None: ...
 
 class Pointer(_message.Message):
     __slots__ = ("to",)
