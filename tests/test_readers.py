@@ -122,7 +122,8 @@ CLEAN = [{"id": "007", "passed": True, "critical": False, "ms": 1200.5, "scores"
     "text",
     [
         "id,passed,critical,ms,score.grounded\n007,true,false,1200.5,0.9\nb,,,,\n",
-        "\ufeffID;Passed;Critical;Latency (ms);Score: grounded\r\n007;TRUE;FALSE;1.200,5;0,9\r\nb;;;;\r\n;;;;\r\n",
+        "\ufeffID;Passed;Critical;Latency (ms);Score: Grounded\r\n"
+        "007;TRUE;FALSE;1.200,5;0,9\r\nb;;;;\r\nTotal;;;1;\r\n",
         'Nightly, by name\n\n Case ID , Result, critical, ms, score_grounded\n 007 , Pass, no, "1,200.50", .9\n\nb,,,,',
         "sep=\t\nid\tpassed\tcritical\tms\tscore.grounded\n007\tyes\t0\t1 200,5\t0,900\nb\t\t\t\t\n",
         "- {id: 007, passed: yes, critical: no, ms: 1200.5, scores: {grounded: 0.9}}\n- id: b\n  passed:\n",

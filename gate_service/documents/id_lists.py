@@ -12,7 +12,7 @@ from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
 _JSON_START = re.compile(r'\s*(\[\s*(["\]]|\d+\s*[,\]])|\{\s*"required")')
-_PLAIN_LINE = re.compile(r"(?!# |#$|- |---|::)[^\"\[{<]")
+_PLAIN_LINE = re.compile(r"(?!# |#$|- |---|::)[^\"\[{<`]")
 
 
 def parse_ids(text: str, name: str) -> list[str]:
@@ -20,6 +20,8 @@ def parse_ids(text: str, name: str) -> list[str]:
     lines = [(n, line) for n, raw in enumerate(re.split(r"\r\n?|\n", text), 1) if _has_content(line := raw.strip())]
     if suffix == ".xml" or text.startswith(("<?xml", "<testsuite")):
         raise InvalidInput(f"{name}: is a result file, not a list of IDs; `gate cases {name}` makes one")
+    if lines and lines[0][1].startswith("```"):
+        raise InvalidInput(f"{name}:{lines[0][0]}: starts with a Markdown fence; remove it and the one at the end")
     if suffix == ".json" or _JSON_START.match(text):
         return _from_document(parse_json(text, name))
     if suffix in (".yaml", ".yml") or (lines and all(line.startswith(("- ", "---")) for _, line in lines)):

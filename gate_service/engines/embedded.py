@@ -7,38 +7,35 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import regopy
 
 from gate_service.engines import program
-from gate_service.engines.engine import RULE_DEADLINE, Failure, Job, Result
+from gate_service.engines.engine import RULE_DEADLINE, Engine, Failure, Job, Result
 from gate_service.engines.program import Program, ProgramError
 from gate_service.policy.rules import Rule
 from releasegate import v1 as pb
 from releasegate.errors import Unavailable
 
 _MAX_WORKERS = 4
-_MAX_REMEMBERED_INPUT = 2000
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class EmbeddedEngine:
+class EmbeddedEngine(Engine):
     # regopy's time grows faster than its input.
     batch_size = 40
 
     def __init__(self) -> None:
+        super().__init__()
         self._lock = threading.Lock()
         self._programs: dict[str, Program] = {}
-        # Rules are pure, and most see the same few counts in run after run.
-        self._remembered = lru_cache(maxsize=2048)(self._run_here)
         self._idle: list[_Worker] = []
         self._worker_slots = threading.Semaphore(_MAX_WORKERS)
         self._description = pb.Engine(name="embedded", version=regopy.__version__)
 
-    def run(self, jobs: Sequence[Job]) -> list[Result]:
+    def evaluate(self, jobs: Sequence[Job]) -> list[Result]:
         results: list[Result] = []
         failed: dict[Rule, Failure] = {}
         for rule, facts in jobs:
@@ -50,12 +47,7 @@ class EmbeddedEngine:
 
     def _run(self, rule: Rule, input_json: str) -> Result:
         try:
-            if not rule.trusted:
-                value = self._run_in_worker(rule, input_json)
-            elif len(input_json) <= _MAX_REMEMBERED_INPUT:
-                value = self._remembered(rule, input_json)
-            else:
-                value = self._run_here(rule, input_json)
+            value = self._run_here(rule, input_json) if rule.trusted else self._run_in_worker(rule, input_json)
         except ProgramError as error:
             return Failure(*error.args)
         return value if isinstance(value, dict) else Failure("it gave no result")

@@ -14,7 +14,7 @@ import requests
 from opa_client import OpaClient
 from opa_client.errors import RegoParseError
 
-from gate_service.engines.engine import RULE_DEADLINE, Failure, Job, Result
+from gate_service.engines.engine import RULE_DEADLINE, Engine, Failure, Job, Result
 from gate_service.engines.opa_process import OpaProcess
 from gate_service.policy.rules import PACKAGE, Rule
 from releasegate import v1 as pb
@@ -34,10 +34,11 @@ _PROOF = "releasegate_digest"
 _SHIPPED_RULES_DEADLINE = 120.0
 
 
-class OpaEngine:
+class OpaEngine(Engine):
     batch_size = 2000
 
     def __init__(self, url: str | None) -> None:
+        super().__init__()
         self._lock = threading.Lock()
         self._process = None if url else OpaProcess()
         self._connect(self._process.url if self._process else str(url))
@@ -70,11 +71,11 @@ class OpaEngine:
             # Plain HTTP to a neighbour never goes through the environment's proxy.
             client._session.trust_env = parts.scheme == "https"
 
-    def run(self, jobs: Sequence[Job]) -> list[Result]:
+    def evaluate(self, jobs: Sequence[Job]) -> list[Result]:
         self._revive()
         try:
             shipped = [job for job in jobs if job[0].trusted]
-            together = self._ask(self._patient, shipped) if shipped else []
+            together = self._ask(self._patient, shipped)
             # One rule's error fails the whole call. Asking for each alone then finds which.
             answers = iter(together if isinstance(together, list) else ())
             failed: dict[Rule, Failure] = {}

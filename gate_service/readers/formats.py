@@ -85,7 +85,7 @@ def _read_text(reading: Reading, text: str, suffix: str, forced: str | None) -> 
 
 
 def _form(text: str, name: str, suffix: str) -> str:
-    if _JSON.match(text) and suffix not in (".yaml", ".yml", ".csv", ".tsv"):
+    if suffix in (".json", ".jsonl") or (_JSON.match(text) and suffix not in (".yaml", ".yml", ".csv", ".tsv")):
         return "jsonl" if _JSON_LINES.match(text) else "json"
     return "csv" if suffix in (".csv", ".tsv") or spreadsheet.find(text, name) else "yaml"
 

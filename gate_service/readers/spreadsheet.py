@@ -63,7 +63,15 @@ def read(reading: Reading, text: str) -> None:
                         _fill(measurement, field, cells[index], mark)
                 except ValueError as error:
                     raise ValueError(f"{table.titles[index]}: {error}") from None
-            reading.add(measurement)
+            if line == rows[-1][0] and _is_total(measurement):
+                reading.warnings.append(f"{reading.name}:{line}: this row is taken for a total, and is not read")
+            else:
+                reading.add(measurement)
+
+
+def _is_total(row: pb.Measurement) -> bool:
+    named = row.id.lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average")
+    return named and not (row.HasField("passed") or row.problem or row.critical or row.effects)
 
 
 def _id_column(columns: list[str]) -> int | None:
@@ -76,7 +84,7 @@ def _fields(reading: Reading, table: Table) -> dict[int, str]:
     extra = []
     id_column = _id_column(table.columns)
     for index, (column, title) in enumerate(zip(table.columns, table.titles, strict=True)):
-        score = score_name(title)
+        score = score_name(title.lower())
         is_id = id_column is not None and column == table.columns[id_column]
         field = "id" if is_id else _FIELDS.get(column) or (f"scores.{score}" if score else None)
         if field in fields.values():

@@ -34,7 +34,7 @@ def latency_plot(points: Sequence[tuple[str, pb.CaseResult]]) -> Plot | None:
         return None
     highest = max(0.001, *(max(case.ms, case.max_ms) for _, case in timed))
     magnitude: float = 10 ** math.floor(math.log10(highest / 4))
-    step = next(magnitude * factor for factor in (1, 2, 2.5, 5, 10, 20) if magnitude * factor * 4 > highest)
+    step = next(magnitude * factor for factor in (1, 1.5, 2, 3, 4, 6, 8, 10, 15) if magnitude * factor * 4 > highest)
 
     def height(ms: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * ms / (4 * step), 1)

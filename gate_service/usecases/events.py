@@ -49,7 +49,7 @@ def _text(entry: Entry) -> str:
         case "refusal":
             return f"{'promotion' if body.request.HasField('promotion') else 'trial'} refused{codes}"
         case "rollback":
-            return f"rolled back to {body.rollback.to_candidate.digest or 'no release'}"
+            return f"rolled back to {shorten(body.rollback.to_candidate.digest, 22) or 'no release'}"
         case "override":
             return f"OVERRIDE: shipped despite the hold {request.decision_id}"
         case "reconciliation":

@@ -54,10 +54,13 @@ def _decisions(gate: GateApi, query: Query) -> Context:
 def _decision(gate: GateApi, query: Query) -> Context:
     found = gate.get_decision(id=query["id"], include_cases=True)
     files = gate.get_policy(digest=found.decision.policy.digest).version.files
-    ordered = sorted(
-        files.items(), key=lambda file: (file[0] != POLICY_FILE, file[0].startswith(SHIPPED_PREFIX), file[0])
-    )
-    return html.decision_context(found) | {"policy_files": ordered}
+    shipped = [path for path in sorted(files) if path.startswith(SHIPPED_PREFIX)]
+    own = [POLICY_FILE, *sorted(set(files) - {POLICY_FILE, *shipped})]
+    texts = {
+        "policy_files": [(path, files[path]) for path in own],
+        "shipped_rules": "\n".join(map(files.__getitem__, shipped)),
+    }
+    return html.decision_context(found) | texts
 
 
 def _case(gate: GateApi, query: Query) -> Context:
