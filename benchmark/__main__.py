@@ -62,7 +62,7 @@ def large_runs(folder: Path) -> Iterator[Row]:
         subjects.gate_server(folder, "opa.db", "opa") as (on_opa, _),
     ):
         for distinct in (False, True):
-            for cases, rounds in ((10_000, 9), (100_000, 1 if distinct else 5)):
+            for cases, rounds in ((10_000, 5), (100_000, 1)) if distinct else ((10_000, 25), (100_000, 5)):
                 runners = opa, subjects.over_grpc(on_opa), subjects.over_grpc(embedded)
                 bare, *ours = race(rounds, cases, *runners, distinct=distinct)
                 for engine, ms, target in zip(("OPA engine", "embedded"), ours, (0.6, 1.0), strict=True):

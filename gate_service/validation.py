@@ -37,13 +37,12 @@ def components_of(candidate: pb.Candidate) -> dict[str, str]:
 
 def check_message(request: Message) -> None:
     """Refuses an oversized request, and fields that a newer client knows and this gate would not judge."""
-    size = request.ByteSize()
-    if size > MAX_REQUEST_BYTES:
-        raise InvalidInput(f"the request has {size:,} bytes; the limit is 64 MiB")
-    known = type(request)()
-    known.CopyFrom(request)
-    known.DiscardUnknownFields()
-    if known.ByteSize() != size:
+    data = request.SerializeToString()
+    if len(data) > MAX_REQUEST_BYTES:
+        raise InvalidInput(f"the request has {len(data):,} bytes; the limit is 64 MiB")
+    request.DiscardUnknownFields()
+    if request.ByteSize() != len(data):
+        request.ParseFromString(data)
         raise InvalidInput(
             f"{_unknown_field(request, 'request')}: unknown field; the client may be newer than the gate"
         )

@@ -3,6 +3,7 @@
 Most cases of a large run differ in nothing but their ID. Such cases share one Facts, which is counted once.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -110,12 +111,21 @@ CASE_FACTS = {
 @dataclass
 class Cases:
     # In the order of reasons: required cases as listed, then the others by ID.
-    by_id: dict[str, Facts]
+    ids: list[str]
     distinct: list[Facts]
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        return dict(zip(self.by_id, range(len(self.by_id)), strict=True))
+        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+
+    @cached_property
+    def by_id(self) -> dict[str, Facts]:
+        found = {case_id: facts for facts in self.distinct for case_id in facts.ids}
+        return {case_id: found[case_id] for case_id in self.ids}
+
+
+def ids_of(distinct: Iterable[Facts]) -> list[str]:
+    return list(chain.from_iterable(facts.ids for facts in distinct))
 
 
 def count_cases(distinct: Iterable[Facts]) -> int:
@@ -141,18 +151,16 @@ def case_facts(
         ids if apart else map(attempts.by_id.get, ids),
         strict=False,
     )
-    shared: dict[object, Facts] = {}
-    by_id = {}
+    alike = defaultdict(list)
     for case_id, key in zip(ids, keys, strict=True):
-        if (facts := shared.get(key)) is None:
-            facts = shared[key] = Facts([], *key[:4])
-            for attempt in attempts.of(case_id):
-                facts.add(attempt)
-        facts.ids.append(case_id)
-        by_id[case_id] = facts
+        alike[key].append(case_id)
+    cases = Cases(ids, [Facts(some, *key[:4]) for key, some in alike.items()])
+    for facts in cases.distinct:
+        for attempt in attempts.of(facts.ids[0]):
+            facts.add(attempt)
     for correction in history.corrections:
-        by_id[correction.case_id].corrections += (_correction(correction, attempts.of(correction.case_id)),)
-    return Cases(by_id, list(shared.values()))
+        cases.by_id[correction.case_id].corrections += (_correction(correction, attempts.of(correction.case_id)),)
+    return cases
 
 
 def _correction(correction: pb.Correction, attempts: Iterable[pb.Measurement]) -> Frozen:

@@ -9,7 +9,7 @@ class NearMisses:
     """Sorted forwards and backwards, a near miss is a neighbour, so a look-up compares four IDs and not all."""
 
     def __init__(self, ids: Iterable[str]) -> None:
-        self._ids = {case_id.casefold(): case_id for case_id in ids}
+        self._ids = {case_id.casefold(): case_id for case_id in sorted(ids)}
         self._forwards = sorted(self._ids)
         self._backwards = sorted(key[::-1] for key in self._ids)
 

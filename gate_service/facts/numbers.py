@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 # regopy compares floats to about 16 digits and OPA to more, so facts have 12. A value and its limit are
@@ -18,7 +18,7 @@ class Frozen(dict[str, Any]):
     """An object among the facts. It is hashable, so that cases with equal facts are judged once."""
 
     def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
+        return hash(frozenset(self.items())) if self else 0
 
 
 def rounded_up(value: float | Decimal) -> float:
@@ -40,6 +40,7 @@ def exact_sum(values: Iterable[float]) -> Decimal:
     return reduce(_EXACT.add, map(Decimal, map(repr, values)), Decimal(0))
 
 
+@lru_cache(maxsize=256)
 def rate(value: float) -> Frozen:
     """A rate that rules can compare by cross-multiplying integers."""
     fraction = Fraction(repr(value))

@@ -61,6 +61,7 @@ def run_facts(
     if 0 < len(policy.required) < summary.required:
         scopes["policy's own cases"] = [facts for facts in required if facts.policy_requires]
     bound = given(policy.pass_terms, "min_lower_bound")
+    max_p95_ms = stricter(given(policy.spec.latency, "p95_ms"))
     stale = {*history.seen_cases, *history.retained_cases}
     candidate = request.candidate
     run = {
@@ -76,8 +77,13 @@ def run_facts(
         "min_rate": rate(given(policy.pass_terms, "min_rate", 1)),
         "min_lower_bound": bound,
         "worst_ms": stricter(given(summary, "worst_ms")),
-        "p95s": [{"scope": scope, "ms": p95(ms)} for scope, members in scopes.items() if (ms := _latencies(members))],
-        "max_p95_ms": stricter(given(policy.spec.latency, "p95_ms")),
+        "p95_ms": stricter(given(summary, "p95_ms")),
+        "max_p95_ms": max_p95_ms,
+        "p95s": [
+            {"scope": scope, "ms": p95(latencies)}
+            for scope, members in scopes.items()
+            if max_p95_ms is not None and (latencies := _latencies(members))
+        ],
         "cost": _cost(required),
         "max_cost": stricter(given(policy.spec.cost, "max_total"), given(request, "max_cost")),
         "groups": {name: _group(name, required) for name in policy.groups},

@@ -57,7 +57,7 @@ CASE_SCHEMA: dict[str, Schema] = {
     "min_attempt_rate": _rate("The share of its attempts that must pass."),
     "min_scores": _of("object", "The least score by name."),
     "max_ms": _of("number", "The stricter of its policy's and the request's latency limits. Absent if there is none."),
-    "request_max_ms": _of("number", "The request's latency limit. Absent if there is none."),
+    "unwaivable_ms": _of("number", "If the policy has waivers: the request's latency limit, which none lifts."),
 }
 
 RUN_FACTS: dict[str, Schema] = {
@@ -84,7 +84,10 @@ RUN_FACTS: dict[str, Schema] = {
     "min_rate": _rate("`pass.min_rate`, or 1."),
     "min_lower_bound": _of("number", "`pass.min_lower_bound`. Absent if it is not set."),
     "worst_ms": _of("number", "The slowest attempt of a required case. Absent if none was timed."),
-    "p95s": _list("The 95th percentile of latency, for the same scopes as `rates`.", _object(scope=_TEXT, ms=_NUMBER)),
+    "p95_ms": _of("number", "The 95th percentile of those attempts. Absent if none was timed."),
+    "p95s": _list(
+        "With `latency.p95_ms`: that percentile for the same scopes as `rates`.", _object(scope=_TEXT, ms=_NUMBER)
+    ),
     "max_p95_ms": _of("number", "`latency.p95_ms`. Absent if it is not set."),
     "cost": _of("number", "The sum of the required cases' measured costs."),
     "max_cost": _of("number", "The stricter of the policy's and the request's cost limits. Absent if there is none."),

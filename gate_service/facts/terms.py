@@ -19,7 +19,7 @@ class Terms:
     min_attempt_rate: Frozen
     min_scores: Frozen
     max_ms: float | None
-    request_max_ms: float | None
+    unwaivable_ms: float | None
 
 
 class TermsByCase:
@@ -55,5 +55,5 @@ class TermsByCase:
             min_attempt_rate=rate(1 if critical else attempt_rate),
             min_scores=Frozen({name: rounded_down(score) for name, score in min_scores.items()}),
             max_ms=stricter(given(group.latency, "max_ms", given(spec.latency, "max_ms")), self._request_max_ms),
-            request_max_ms=stricter(self._request_max_ms),
+            unwaivable_ms=stricter(self._request_max_ms) if spec.waivers else None,
         )

@@ -5,7 +5,7 @@ sees a few hundred inputs where a run has a hundred thousand cases.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -48,14 +48,17 @@ class _Question:
         if rule.scope == "run":
             self.jobs: list[Job] = [(rule, {"run": {n: run[n] for n in names if n in run}, "policy": policy})]
             return
-        values = map(attrgetter(*(CASE_FACTS.get(name, name) for name in names)), cases)
-        self._keys = list(values if len(names) > 1 else zip(values, strict=True))
-        distinct = list(dict.fromkeys(self._keys))
+        self._cases, self._paths = cases, [CASE_FACTS.get(name, name) for name in names]
+        distinct = list(dict.fromkeys(self._keys()))
         # With no case at all a rule still runs once, to show that it can.
         self._batches = [distinct[start : start + batch_size] for start in range(0, len(distinct) or 1, batch_size)]
         self.jobs = [
             (rule, {"cases": [_facts(names, key) for key in batch], "policy": policy}) for batch in self._batches
         ]
+
+    def _keys(self) -> Iterator[tuple[Any, ...]]:
+        values = map(attrgetter(*self._paths), self._cases)
+        return values if len(self._paths) > 1 else zip(values, strict=True)
 
     def answer(self, results: list[Result]) -> Result:
         documents = []
@@ -86,7 +89,7 @@ class _Question:
                 found[keys[index]].append(item)
         return [
             item | {"case": index} if isinstance(item, dict) else index
-            for index, key in enumerate(self._keys if found else ())
+            for index, key in enumerate(self._keys() if found else ())
             if key in found
             for item in found[key]
         ]

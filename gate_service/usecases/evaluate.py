@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gate_service.facts.cases import FACTS_VERSION
+from gate_service.facts.cases import FACTS_VERSION, ids_of
 from gate_service.ledger.store import Store
 from gate_service.policy.policy import Policy
 from gate_service.usecases.gate import Call
@@ -47,13 +47,13 @@ class Decider:
             before = passed_before(store, policy, history.baseline_id)
             judgement = judge(self.call.gate.engine(), policy, request, self.call.now, history, before)
             decision = self._decision = judgement.decision
-            decision.id, cases = draft.body.id, judgement.cases.by_id.items()
+            decision.id, cases = draft.body.id, judgement.cases.distinct
             basis = self._basis = pb.Basis(
                 facts_version=FACTS_VERSION,
                 history=history,
                 evidence_id=evidence_id,
-                passing_cases=[case_id for case_id, case in cases if case.passing],
-                other_cases=[case_id for case_id, case in cases if not case.passing and case.attempts],
+                passing_cases=ids_of(case for case in cases if case.passing),
+                other_cases=ids_of(case for case in cases if case.attempts and not case.passing),
                 policy_folder=policy.folder,
             )
         draft.concerns(request.service, request.candidate)

@@ -31,7 +31,7 @@ def history_facts(store: Store, request: pb.EvaluateRequest, policy: Policy) -> 
 
 
 def passed_before(store: Store, policy: Policy, baseline_id: str) -> list[str]:
-    return list(store.entry(baseline_id).body.basis.passing_cases) if policy.spec.regression and baseline_id else []
+    return sorted(store.entry(baseline_id).body.basis.passing_cases) if policy.spec.regression and baseline_id else []
 
 
 def _changed(before: pb.Candidate, after: pb.Candidate) -> list[str]:

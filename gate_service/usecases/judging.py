@@ -7,7 +7,7 @@ from typing import Any
 
 from gate_service.documents.text import shorten
 from gate_service.engines.engine import Engine, Failure, Result
-from gate_service.facts.cases import Cases, Facts, case_facts
+from gate_service.facts.cases import Cases, Facts, case_facts, ids_of
 from gate_service.facts.near_misses import NearMisses
 from gate_service.facts.run import run_facts, summarise
 from gate_service.policy.policy import DECISIONS, Policy
@@ -156,7 +156,7 @@ class _Findings:
     def _explain_gaps(self, reasons: list[pb.Reason]) -> None:
         if missing := [reason for reason in reasons if reason.code == "CASE_MISSING"]:
             near_misses = NearMisses(
-                i for case in self._cases.distinct if case.attempts and not case.required for i in case.ids
+                ids_of(case for case in self._cases.distinct if case.attempts and not case.required)
             )
             for reason in missing:
                 if reason.case_id in self._retained:

@@ -3,7 +3,7 @@
 # custom:
 #   scope: case
 #   check: latency
-#   reads: [required, ms, max_ms, request_max_ms]
+#   reads: [required, ms, max_ms, unwaivable_ms]
 #   codes:
 #     LATENCY_EXCEEDED:
 #       when: A required case's slowest attempt is above its limit. Equal passes.
@@ -18,6 +18,6 @@ hold contains finding if {
 	finding := {
 		"code": "LATENCY_EXCEEDED", "case": i, "observed": case.ms, "limit": case.max_ms,
 		# A waiver lifts the policy's limit, never the caller's.
-		"unwaivable": case.ms > object.get(case, "request_max_ms", case.ms),
+		"unwaivable": case.ms > object.get(case, "unwaivable_ms", case.ms),
 	}
 }

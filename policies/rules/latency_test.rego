@@ -19,7 +19,7 @@ test_equal_passes if {
 }
 
 test_the_callers_limit_cannot_be_waived if {
-	given := {"cases": [{"required": true, "ms": 1, "max_ms": 0, "request_max_ms": 0}]}
+	given := {"cases": [{"required": true, "ms": 1, "max_ms": 0, "unwaivable_ms": 0}]}
 
 	found_hold := latency.hold with input as given
 	found_hold == {{
