@@ -26,7 +26,7 @@ _CALLERS, _CALLS_EACH = 32, 100
 
 
 def race(rounds: int, cases: int, *runners: Subject, distinct: bool = False) -> list[float]:
-    """Each runner's median in milliseconds. The first round warms up, and is not counted."""
+    """Each runner's median in milliseconds. The first round warms up, and counts only if `rounds` is 0."""
     times: list[list[float]] = [[] for _ in runners]
     for _ in range(rounds + 1):
         run, answers = fresh_run(cases, distinct=distinct), []
@@ -36,7 +36,7 @@ def race(rounds: int, cases: int, *runners: Subject, distinct: bool = False) -> 
             taken.append(1000 * (time.perf_counter() - started))
         if any(answer != answers[0] for answer in answers):
             sys.exit(f"the answers disagree on {cases} cases: {[len(answer) for answer in answers]} findings")
-    return [statistics.median(taken[1:]) for taken in times]
+    return [statistics.median(taken[1:] or taken) for taken in times]
 
 
 def ratio(work: str, ours: float, theirs: float, target: float | None) -> Row:
@@ -61,6 +61,10 @@ def large_runs(folder: Path) -> Iterator[Row]:
         subjects.gate_server(folder, "embedded.db") as (embedded, pid),
         subjects.gate_server(folder, "opa.db", "opa") as (on_opa, _),
     ):
+        # A server remembers what its rules have said, so its first run is slower than the rest.
+        bare, *first = race(0, 10_000, opa, subjects.over_grpc(on_opa), subjects.over_grpc(embedded))
+        for engine, ms in zip(("OPA engine", "embedded"), first, strict=True):
+            yield ratio(f"Evaluate, 10,000 cases, {engine}, a new server's first call", ms, bare, None)
         for distinct in (False, True):
             for cases, rounds in ((10_000, 5), (100_000, 1)) if distinct else ((10_000, 25), (100_000, 5)):
                 runners = opa, subjects.over_grpc(on_opa), subjects.over_grpc(embedded)
@@ -68,20 +72,22 @@ def large_runs(folder: Path) -> Iterator[Row]:
                 for engine, ms, target in zip(("OPA engine", "embedded"), ours, (0.6, 1.0), strict=True):
                     work = f"Evaluate, {cases:,} cases, {engine}{', all latencies distinct' if distinct else ''}"
                     yield ratio(work, ms, bare, None if distinct else target)
-        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-        yield memory("the embedded server, after all of those", int(peak[0]) / 1000, 500)
+            peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+            yield memory(
+                f"the embedded server{', all latencies distinct' if distinct else ''}", int(peak[0]) / 1000, 500
+            )
 
 
 def small_runs(folder: Path) -> Iterator[Row]:
     with subjects.empty_call_and_commit(folder) as floor:
-        for engine, target in (("embedded", 5), ("opa", 5)):
+        for engine in ("embedded", "opa"):
             with subjects.gate_server(folder, f"small-{engine}.db", engine) as (client, _):
                 ours, theirs = [], []
                 for _ in range(10):  # In blocks, so that neither is always the one to wake an idle core.
                     ours.append(race(50, 3, subjects.over_grpc(client))[0])
                     theirs.append(statistics.median(timed(floor) for _ in range(50)))
                 name = "embedded" if engine == "embedded" else "OPA engine"
-                yield ratio(f"Evaluate, 3 cases, {name}", statistics.median(ours), statistics.median(theirs), target)
+                yield ratio(f"Evaluate, 3 cases, {name}", statistics.median(ours), statistics.median(theirs), 5)
 
 
 def whole_processes(folder: Path) -> Iterator[Row]:

@@ -106,12 +106,13 @@ def test_a_callers_limit_clears_no_reason(embedded, policy, run, limit):
 
 @given(POLICIES, REQUESTS)
 def test_judging_equal_cases_once_changes_nothing(embedded, policy, run):
-    """Each rule gets every fact, and no two cases share theirs, so a fact missing from `reads` would show."""
+    """Here nothing is shared, recalled or left out, so a fact missing from a rule's `reads` would show."""
     plain = Policy("p", policy.files)
     plain.own_rules = [None]
     quick = decide(embedded, policy, run)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(asking, "_read", lambda rule, facts, policy: (list(facts), policy))
+        patch.setattr(asking._Question, "_recall", lambda self, key: None)
         slow = decide(embedded, plain, run)
     assert (slow.reasons, slow.warnings, slow.summary) == (quick.reasons, quick.warnings, quick.summary)
 

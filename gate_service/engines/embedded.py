@@ -35,7 +35,7 @@ class EmbeddedEngine(Engine):
         self._worker_slots = threading.Semaphore(_MAX_WORKERS)
         self._description = pb.Engine(name="embedded", version=regopy.__version__)
 
-    def evaluate(self, jobs: Sequence[Job]) -> list[Result]:
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
         results: list[Result] = []
         failed: dict[Rule, Failure] = {}
         for rule, facts in jobs:

@@ -1,7 +1,7 @@
 """What the gate needs of a Rego engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,6 @@ from releasegate.errors import Unavailable
 
 # The seconds that a policy's own rule has for one batch.
 RULE_DEADLINE = 5.0
-
-_SMALL, _MAX_KEY_LENGTH, _MOST_REMEMBERED = 12, 2000, 4096
 
 Job = tuple[Rule, dict[str, Any]]
 
@@ -33,31 +31,12 @@ class Engine(ABC):
     batch_size: int
 
     def __init__(self) -> None:
-        self._remembered: dict[tuple[Rule, str], Result] = {}
-
-    def run(self, jobs: Sequence[Job]) -> list[Result]:
-        """The value of each rule's package on its input.
-
-        Shipped rules are pure, and most see the same few counts in run after run, so small answers are remembered.
-        A verdict still asks the engine, even if for nothing, so that a dead one never seems to have decided.
-        """
-        keys = [
-            (rule, repr(facts)) if rule.trusted and len(facts.get("cases", ())) <= _SMALL else None
-            for rule, facts in jobs
-        ]
-        known = [self._remembered.get(key) if key else None for key in keys]
-        new = [job for job, result in zip(jobs, known, strict=True) if result is None]
-        fresh = iter(self.evaluate(new) if new or any(rule.check for rule, _ in jobs) else ())
-        results = [next(fresh) if result is None else result for result in known]
-        if len(self._remembered) > _MOST_REMEMBERED:
-            self._remembered.clear()
-        for key, result in zip(keys, results, strict=True):
-            if key and len(key[1]) <= _MAX_KEY_LENGTH and not isinstance(result, Failure):
-                self._remembered[key] = result
-        return results
+        # What shipped rules have said on this engine. usecases/asking.py keeps it.
+        self.remembered: dict[Hashable, dict[str, Any]] = {}
 
     @abstractmethod
-    def evaluate(self, jobs: Sequence[Job]) -> list[Result]: ...
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
+        """The value of each rule's package on its input."""
 
     @abstractmethod
     def describe(self) -> pb.Engine: ...

@@ -71,7 +71,7 @@ class OpaEngine(Engine):
             # Plain HTTP to a neighbour never goes through the environment's proxy.
             client._session.trust_env = parts.scheme == "https"
 
-    def evaluate(self, jobs: Sequence[Job]) -> list[Result]:
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
         self._revive()
         try:
             shipped = [job for job in jobs if job[0].trusted]
