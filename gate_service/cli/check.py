@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from gate_service.documents.id_lists import id_line
 from gate_service.documents.messages import to_json, to_plain
 from gate_service.documents.text import listing
 from gate_service.readers.merging import variants_of
-from gate_service.reports import junit, markdown, text
+from gate_service.reports import text
 from gate_service.validation import unique_ids
 from releasegate import is_eligible
 from releasegate import v1 as pb
@@ -99,13 +100,13 @@ def check(
 
 
 def render(form: str, decision: pb.EvaluateResponse, details: Callable[[], pb.GetDecisionResponse]) -> str:
-    if form == "html":
-        from gate_service.reports import html
-
-        return html.render(details())
     if form == "text":
         return "".join(f"{safe_line(line)}\n" for line in text.decision(decision))
-    return to_json(decision) + "\n" if form == "json" else {"markdown": markdown, "junit": junit}[form].render(decision)
+    if form == "json":
+        return to_json(decision) + "\n"
+    # Jinja and the XML writer are slow to load.
+    report: str = import_module(f"gate_service.reports.{form}").render(details() if form == "html" else decision)
+    return report
 
 
 @click.command()

@@ -66,6 +66,7 @@ def main() -> None:
         if os.environ.get("GATE_DEBUG"):
             raise
         code = _fail(f"failed with {type(error).__name__}: {error} (GATE_DEBUG=1 shows where)", 3)
+    gc.freeze()  # Everything is closed, so a last collection would only delay the exit.
     sys.exit(code if isinstance(code, int) else 0)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gate_service.facts.numbers import exact_sum
-from gate_service.readers.archive import Archive
 from gate_service.readers.reading import Reading, as_note, describe
 from releasegate import v1 as pb
 from releasegate.metadata import add_scores
@@ -23,6 +22,8 @@ def read(reading: Reading, document: dict[str, Any]) -> None:
 
 
 def read_archive(reading: Reading, data: bytes) -> None:
+    from gate_service.readers.archive import Archive
+
     archive = Archive(data, reading.name)
     # A run that was killed has only its journal.
     header = next((name for name in ("header.json", "_journal/start.json") if name in archive.members), None)

@@ -1,7 +1,6 @@
-"""Exporting, verifying and signing. cryptography is slow to load, so the functions that sign import it."""
+"""Exporting, verifying and signing. Every command loads this module, so each function imports its own tools."""
 
 from gate_service.ledger.state import identity
-from gate_service.proof.verification import verify_ledger as verify
 from gate_service.usecases.gate import Call, Gate
 from gate_service.usecases.trials import releasable_decision
 from releasegate import v1 as pb
@@ -14,6 +13,8 @@ def export_records(call: Call, request: pb.ExportRecordsRequest) -> pb.ExportRec
 
 
 def verify_ledger(call: Call, request: pb.VerifyLedgerRequest) -> pb.VerifyLedgerResponse:
+    from gate_service.proof.verification import verify_ledger as verify
+
     with call.gate.ledger.reading() as store:
         return verify(store, request.receipts, call.gate.progress)
 

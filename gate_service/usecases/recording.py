@@ -1,6 +1,6 @@
 """The one way into the ledger: no record, no answer."""
 
-import secrets
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -75,4 +75,4 @@ def _earlier_answer(store: Store, request: Any) -> Entry | None:
 
 
 def _new_id(request: pb.RecordedRequest) -> str:
-    return f"{str(request.WhichOneof('kind')).replace('trial_start', 'trial').replace('_', '-')}-{secrets.token_hex(8)}"
+    return f"{str(request.WhichOneof('kind')).replace('trial_start', 'trial').replace('_', '-')}-{os.urandom(8).hex()}"
