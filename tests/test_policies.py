@@ -37,7 +37,7 @@ EXAMPLES = [
         "reasons": ["NO_CITATION"],
     }
 ]
-WAIVER = "{case: a, code: CASE_FAILED, until: 2030-01-01, owner: o, reason: r}"
+WAIVER = "{case: a, code: CASE_FAILED, until: 2099-01-01, owner: o, reason: r}"
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ WAIVER = "{case: a, code: CASE_FAILED, until: 2030-01-01, owner: o, reason: r}"
         ("groups: {g: {latency: {max_ms: 5}}}", "'cases'"),
         ("groups: {g: {cases: [a], latency: {p95_ms: 5}}}", "unknown key"),
         (f"waivers: [{WAIVER.replace(', owner: o', '')}]", "needs owner"),
-        (f"waivers: [{WAIVER.replace('2030-01-01', '01/02/2030')}]", "expected a time"),
+        (f"waivers: [{WAIVER.replace('2099-01-01', '01/02/2030')}]", "expected a time"),
         (f"waivers: [{WAIVER.replace('CASE_FAILED', 'CASE_MISSING')}]", "cannot be waived"),
         ("required_file: ../cases.txt", "inside"),
         ("required_file: absent.txt", "absent.txt"),
