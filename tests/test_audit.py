@@ -18,6 +18,7 @@ from harness import DATA, eventually, ok, program
 
 from gate_service.documents.parsing import Document
 from gate_service.ledger.chain import GENESIS, seal
+from gate_service.policy import rules
 from gate_service.proof.attestation import verify_attestation
 from gate_service.proof.export import export_line, opa_log_line, read_export
 from gate_service.proof.keys import SigningKey
@@ -274,3 +275,16 @@ def test_the_released_ledger_opens_verifies_replays_and_grows(cli, engine):
     again = cli.json("check", cli.write("run.json", [ok("a")]), "--service", "bot", "--digest", "v2", code=1)
     assert "CANDIDATE_ROLLED_BACK" in [reason["code"] for reason in again["reasons"]]
     cli("audit", "verify", *proof)
+
+
+def test_replay_runs_the_stored_rules_after_the_shipped_ones_changed(history, engine, monkeypatch):
+    later = {path: source.replace("hold contains", "warn contains") for path, source in rules.shipped_sources().items()}
+    monkeypatch.setattr(rules, "shipped_sources", lambda: later)
+    rules.parse_rule.cache_clear()
+    try:
+        assert {rerun.result for rerun in Replayer(history, engine).replay_all(history.all_records())} == {
+            "same",
+            "redacted",
+        }
+    finally:
+        rules.parse_rule.cache_clear()

@@ -30,10 +30,6 @@ class Authenticator:
         self._error = ""
         self._issuers = Issuers()
 
-    @property
-    def enabled(self) -> bool:
-        return self._grants is not None
-
     def refresh(self) -> None:
         """Picks up an edit, so that deleting an entry revokes it. A broken edit keeps the last good file."""
         if self._path:

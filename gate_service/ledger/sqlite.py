@@ -37,7 +37,9 @@ class Sqlite(Database):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             else:
                 self._check_still_there()
-            connection = sqlite3.connect(self._path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self._path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            )
             _enter_wal_mode(connection)
             # With less than FULL, WAL can lose a commit when the power fails.
             connection.execute("PRAGMA synchronous = FULL")
