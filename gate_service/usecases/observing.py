@@ -29,10 +29,10 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
     def step(store: Store, draft: Draft) -> Entry | None:
         trial = assess(call, stored_trial(store, request.trial_id))
         new = _not_yet_counted(store, trial, _by_id(request.measurements))
-        run = pb.EvaluateRequest(measurements=[attempt for attempts in new.values() for attempt in attempts])
-        cases = case_facts(run, policy_as_it_was(store, trial.policy), pb.HistoryFacts()).by_id
         if not new and trial.tally.incomplete == request.incomplete:
             return store.entry(trial.id)
+        run = pb.EvaluateRequest(measurements=[attempt for attempts in new.values() for attempt in attempts])
+        cases = case_facts(run, policy_as_it_was(store, trial.policy), pb.HistoryFacts()).by_id
         observed, was_stopped = draft.body.observed, trial.state == "stopped"
         for case_id, attempts in new.items():
             count_observation(trial, case_id, cases[case_id])
