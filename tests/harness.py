@@ -33,6 +33,7 @@ HOW_TO_GET = {
     "initdb": "`apt-get install postgresql`",
     "chromium": "`apt-get install chromium`",
     "git": "`apt-get install git`",
+    "setpriv": "`apt-get install util-linux`",
 }
 
 
@@ -223,16 +224,17 @@ class Postgres:
     def __init__(self):
         self._bin = Path(program("initdb")).resolve().parent
         self._folder, self.port, self._databases = Path(tempfile.mkdtemp(prefix="gate-postgres-")), free_port(), 0
-        # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        self._as_user = []
+        if os.geteuid() == 0:
+            # PostgreSQL refuses to run as root. Popen's `user` would fork, which can crash a process that runs gRPC.
+            self._as_user = [program("setpriv"), "--reuid=nobody"]
+            shutil.chown(self._folder, "nobody")
         self._run("initdb", "--username=gate", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
         self.start()
 
     def _run(self, name, *arguments):
-        command = [self._bin / name, f"--pgdata={self._folder}/data", *arguments]
-        subprocess.run(command, cwd=self._folder, user=self._user, stdout=subprocess.DEVNULL, check=True)
+        command = [*self._as_user, self._bin / name, f"--pgdata={self._folder}/data", *arguments]
+        subprocess.run(command, cwd=self._folder, stdout=subprocess.DEVNULL, check=True)
 
     def start(self):
         settings = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
