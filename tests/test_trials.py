@@ -43,6 +43,8 @@ def test_a_trial_waits_for_verdicts_and_is_promoted_once(gate_on_each_engine):
         (ok("deep/x", ms=1001), "ready", None),
         (ok("x", ms=None), "waiting", "TRIAL_LATENCY_UNMEASURED"),
         ({"id": "x", "problem": "timeout"}, "waiting", "TRIAL_RESULTS_MISSING"),
+        ({"id": "x", "ms": 400}, "waiting", "TRIAL_RESULTS_MISSING"),
+        ({"id": "x", "problem": "skipped"}, "ready", None),
     ],
 )
 def test_stop_conditions(gate_on_each_engine, observation, state, code):
@@ -69,6 +71,22 @@ def test_a_batch_that_was_cut_short_is_recorded_and_waits_for_a_whole_one(gate):
     assert gate.observe(trial, ok("one"), ok("two")).state == "ready"
     with pytest.raises(InvalidInput, match="redacted"):
         gate.observe(trial, ok("one", critical=True))
+
+
+def test_each_cut_batch_needs_its_own_rows_and_a_repeat_changes_nothing(gate):
+    def waits_for(*case_ids, incomplete=""):
+        now = gate.observe(trial, *map(ok, case_ids), incomplete=incomplete)
+        assert gate.observe(trial, *map(ok, case_ids), incomplete=incomplete) == now
+        assert now.state == ("waiting" if now.tally.cut_batches else "ready")
+        return [batch.why for batch in now.tally.cut_batches]
+
+    trial = gate.observe(gate.try_out("v1"), ok("old"))
+    assert waits_for("a1", incomplete="a") == ["a"]
+    assert waits_for("b1", incomplete="b") == waits_for("old") == waits_for("other") == ["a", "b"]
+    assert waits_for("b1", "b2") == ["a"]
+    assert waits_for("a1", "a2") == waits_for("a1", incomplete="a") == []
+    assert waits_for(incomplete="no row at all") == waits_for("old") == ["no row at all"]
+    assert waits_for("new") == []
 
 
 def test_an_early_failure_within_the_budget_does_not_stop(gate_on_each_engine):

@@ -1,5 +1,6 @@
 """A trial's observations, counted."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -7,16 +8,7 @@ from gate_service.facts.cases import Facts
 from gate_service.facts.numbers import given, rate, rounded_up, stricter
 from releasegate import v1 as pb
 
-_TALLIED = (
-    "verdicts",
-    "failures",
-    "errors",
-    "false_refusals",
-    "critical",
-    "unmeasured",
-    "voided_records",
-    "incomplete",
-)
+_TALLIED = ("verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "voided_records")
 
 
 def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
@@ -26,12 +18,13 @@ def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
     return terms
 
 
-def count_observation(trial: pb.Trial, case_id: str, case: Facts) -> None:
+def count_observation(trial: pb.Trial, case_id: str, case: Facts, attempts: Iterable[pb.Measurement]) -> None:
     tally = trial.tally
+    unskipped = sum(attempt.problem != "skipped" for attempt in attempts)
     tally.observations += 1
     tally.verdicts += bool(case.verdicts)
-    tally.failures += bool(case.verdicts) and case.passes < case.verdicts + case.errors
-    tally.errors += not case.verdicts and bool(case.errors)
+    tally.failures += bool(case.verdicts) and case.passes < unskipped
+    tally.errors += not case.verdicts and bool(unskipped)
     tally.false_refusals += bool(case.false_refusals)
     tally.critical += bool(case.critical)
     limit = stricter(given(trial.terms, "max_ms", case.terms.max_ms))
@@ -48,6 +41,7 @@ def trial_facts(trial: pb.Trial, now: datetime, stopped_by_hand: bool) -> dict[s
     terms = trial.terms
     return {
         **{name: getattr(trial.tally, name) for name in _TALLIED},
+        "cut_batches": [f"{batch.record_id} ({batch.why})" for batch in trial.tally.cut_batches],
         "slowest": [
             {"case_id": s.case_id, "ms": rounded_up(s.ms), "max_ms": rounded_up(s.max_ms)} for s in trial.tally.slowest
         ],

@@ -43,13 +43,13 @@
 #       message: "{observed} of the {limit} observations needed have a verdict"
 #       remedy: Send more with `gate trial observe`.
 #     TRIAL_RESULTS_MISSING:
-#       when: "Waits: counting errors and timeouts as failures would break `max_failure_rate`."
+#       when: "Waits: `max_failure_rate` would break if each observation with no verdict, and not skipped, had failed."
 #       message: "{observed} of the observations ended without a verdict"
 #       remedy: Send more observations, or stop the trial and mend the errors.
 #     TRIAL_BATCH_INCOMPLETE:
-#       when: "Waits: the latest batch of observations was cut short, and the lost rows may be the bad ones."
-#       message: "the latest batch was cut short: {why}"
-#       remedy: Send the whole batch. Rows that were counted already are not counted twice.
+#       when: "Waits: a batch of observations was cut short, and the lost rows may be the bad ones."
+#       message: "cut short, and not yet sent whole: {batches}"
+#       remedy: Send that batch whole, under the same IDs. If its rows are lost, stop the trial and start another.
 #     TRIAL_LATENCY_UNMEASURED:
 #       when: "Waits: a latency limit applies, and an observation lacks `ms` or is `cached`."
 #       message: "{observed} of the observations were cached or not timed"
@@ -125,7 +125,7 @@ gaps contains {"code": "TRIAL_RESULTS_MISSING", "observed": t.errors} if {
 
 gaps contains {"code": "TRIAL_LATENCY_UNMEASURED", "observed": t.unmeasured} if t.unmeasured > 0
 
-gaps contains {"code": "TRIAL_BATCH_INCOMPLETE", "why": t.incomplete} if t.incomplete != ""
+gaps contains {"code": "TRIAL_BATCH_INCOMPLETE", "batches": t.cut_batches} if count(t.cut_batches) > 0
 
 # One early failure does not stop a trial that could still meet its rate at min_observations.
 above(part, whole, rate) if {

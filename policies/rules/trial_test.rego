@@ -11,6 +11,7 @@ ready := {
 	"unmeasured": 0,
 	"voided_records": 0,
 	"slowest": [],
+	"cut_batches": [],
 	"hours": 1,
 	"max_hours": 72,
 	"min_observations": 10,
@@ -68,5 +69,5 @@ test_only_a_critical_effect_stops_a_promoted_trial if {
 }
 
 test_a_batch_that_was_cut_short_waits if {
-	verdict({"incomplete": "killed"}) == ["waiting", {"TRIAL_BATCH_INCOMPLETE"}]
+	verdict({"cut_batches": ["observation-1 (killed)"]}) == ["waiting", {"TRIAL_BATCH_INCOMPLETE"}]
 }
