@@ -7,7 +7,6 @@ import random
 import sqlite3
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any
 
 import grpc
 
+from examples.stage import serving
 from gate_service.engines.opa_process import OpaProcess
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.ledger import Ledger
@@ -65,20 +65,11 @@ def fresh_run(cases: int, *, distinct: bool = False) -> Run:
 @contextmanager
 def gate_server(folder: Path, ledger: str, engine: str = "embedded") -> Iterator[tuple[GateClient, int]]:
     """A client, and the server's process ID."""
-    log = folder / f"server-{time.monotonic_ns()}.log"
-    with log.open("w") as stderr:
-        command = [GATE, "serve", "--listen", "127.0.0.1:0", "--engine", engine, "--ledger", ledger]
-        process = subprocess.Popen(command, stderr=stderr, cwd=folder)
-    try:
-        while not (serving := [line for line in log.read_text().splitlines() if '"serving"' in line]):
-            if process.poll() is not None:
-                sys.exit(log.read_text())
-            time.sleep(0.05)
-        with GateClient(json.loads(serving[0])["grpc"], retries=0) as client:
-            yield client, process.pid
-    finally:
-        process.terminate()
-        process.wait()
+    with (
+        serving(folder, "--engine", engine, "--ledger", ledger) as (address, pid),
+        GateClient(address, retries=0) as client,
+    ):
+        yield client, pid
 
 
 def over_grpc(client: GateClient, **fields: Any) -> Subject:
