@@ -192,6 +192,9 @@ def test_a_release_from_adoption_to_rollback(cli):
     cli("history", "override", hold, "--reason", "outage")
     assert "OVERRIDDEN" in cli("audit", "show", hold).stdout
     assert "OVERRIDE" in cli("status", "bot").stdout
+    assert "did you mean 'bot'" in cli("status", "bott").stderr
+    assert "did you mean 'CASE_MISSING'" in cli("audit", "list", "--code", "case_mising").stderr
+    assert cli("audit", "list", "--service", "bot", "--code", "case_missing").stderr == ""
     correction = cli.json(
         "correction", "record", "bot", "--case", "c", "--field", "f", "--original", "a", "--corrected", "b"
     )

@@ -13,11 +13,12 @@ import click
 from gate_service.cli import options, proving
 from gate_service.cli.check import render
 from gate_service.cli.history import MANAGED
-from gate_service.cli.printing import show, show_lines, show_plain, warn
+from gate_service.cli.printing import show, show_lines, show_plain, warn, warn_of_unknown
 from gate_service.cli.session import Session, in_session
 from gate_service.documents.messages import to_plain
 from gate_service.documents.text import listing
 from gate_service.ledger.entry import KINDS, Entry
+from gate_service.policy.rules import shipped_codes
 from gate_service.proof.export import export_line, opa_log_line, readable
 from gate_service.reports import history_text, text, wording
 from gate_service.reports import releases as release_rows
@@ -51,6 +52,9 @@ def list_records(session: Session, outcome: str | None, limit: int, form: str, *
     found = list(islice(_paged(session.list_records, "records", filters), limit + 1 if limit else None))
     if limit and len(found) > limit:
         warn(f"these are the latest {limit} records; --limit 0 lists all")
+    if not found:
+        warn_of_unknown("service", filters["service"], session.list_services().services)
+        warn_of_unknown("built-in code", (filters["code"] or "").strip().upper(), shipped_codes())
     show(form, pb.ListRecordsResponse(records=found[: limit or None]), lambda page: history_text.events(page.records))
 
 
@@ -96,6 +100,8 @@ def releases(
     """List each release: who let it through, on what, and how it ended."""
     filters = {"service": service, "since": since, "until": until, "include_trials": trials, "page_size": 1000}
     found = list(_paged(session.list_releases, "releases", filters))
+    if not found:
+        warn_of_unknown("service", service, session.list_services().services)
     if form == "csv":
         click.echo(release_rows.as_csv(found), nl=False)
     else:

@@ -3,14 +3,14 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 import click
 from google.protobuf.message import Message
 
 from gate_service.documents.messages import to_json
-from gate_service.documents.text import printable
+from gate_service.documents.text import printable, shorten, suggestion
 
 M = TypeVar("M", bound=Message)
 
@@ -48,6 +48,12 @@ def safe_line(line: str) -> str:
 def warn(message: str) -> None:
     Progress.erase()
     click.echo(f"gate: warning: {printable(message)}", err=True)
+
+
+def warn_of_unknown(kind: str, name: str | None, known: Collection[str]) -> None:
+    """An empty answer about a misspelt name must not read as "nothing happened"."""
+    if name and name not in known:
+        warn(f"there is no {kind} {shorten(name)!r}" + (f"; {suggestion(name, known)}" if known else ""))
 
 
 class Progress:

@@ -3,7 +3,7 @@
 import click
 
 from gate_service.cli import options
-from gate_service.cli.printing import show
+from gate_service.cli.printing import show, warn_of_unknown
 from gate_service.cli.session import Session, in_session
 from gate_service.reports import history_text
 
@@ -23,7 +23,10 @@ def plan(session: Session, service: str, form: str) -> None:
 @in_session(options.ENGINE)
 def status(session: Session, service: str, form: str) -> None:
     """Show what is running, what to go back to, and what needs a person."""
-    show(form, session.get_status(service=service), history_text.status)
+    state = session.get_status(service=service)
+    if not state.timeline:
+        warn_of_unknown("service", service, session.list_services().services)
+    show(form, state, history_text.status)
 
 
 @click.command()

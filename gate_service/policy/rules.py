@@ -81,6 +81,10 @@ def shipped_sources() -> dict[str, str]:
     return {SHIPPED_PREFIX + path.name: path.read_text(encoding="utf-8") for path in files}
 
 
+def shipped_codes() -> set[str]:
+    return {"POLICY_ERROR"}.union(*(parse_rule(path, source).codes for path, source in shipped_sources().items()))
+
+
 def shipped_rule(name: str, files: Mapping[str, str] | None = None) -> Rule:
     """This release's, or the one among a stored policy's files."""
     path = f"{SHIPPED_PREFIX}{name}.rego"
