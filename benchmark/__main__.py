@@ -106,7 +106,7 @@ def whole_processes(folder: Path) -> Iterator[Row]:
 def full_ledger(folder: Path) -> Iterator[Row]:
     with subjects.gate_server(folder, "full.db") as (full, _), subjects.gate_server(folder, "empty.db") as (empty, _):
         model = full.evaluate(**fresh_run(3), service="bot", candidate=pb.Candidate(digest="first"))
-        subjects.fill_ledger(str(folder / "full.db"), full.get_record(id=model.id).record, 100_000)
+        subjects.fill_ledger(str(folder / "full.db"), full.get_record(record_id=model.id).record, 100_000)
         ours, theirs = race(300, 3, *(subjects.over_grpc(client, service="bot") for client in (full, empty)))
         yield ratio("Evaluate with history, 100,000 in the ledger", ours, theirs, 1.2)
     for action in ("export", "verify"):

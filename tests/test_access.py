@@ -21,10 +21,11 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from harness import Server, eventually, ok
 
+from gate_service.access.callers import Caller
 from gate_service.access.grants import create_token, parse_grants
 from gate_service.web.server import routes
 from releasegate import v1 as pb
-from releasegate.errors import Forbidden, GateError, InvalidInput, Unauthenticated, Unavailable
+from releasegate.errors import Forbidden, GateError, InvalidInput, NotFound, Unauthenticated, Unavailable
 from releasegate.v1 import service_pb2
 
 RPCS = {method.name for method in service_pb2.DESCRIPTOR.services_by_name["GateService"].methods}
@@ -103,10 +104,20 @@ def test_a_caller_keeps_to_its_services(guarded):
             let_in.add(name)
     assert let_in == {"ListServices", "ListPolicies", "GetPolicy", "GetPublicKeys"}
     assert not is_let_in(narrow, "Evaluate", pb.EvaluateRequest(**RUN))
-    assert not is_let_in(narrow, "GetRecord", pb.GetRecordRequest(id=str(theirs.receipt.seq)))
+    assert not is_let_in(narrow, "GetRecord", pb.GetRecordRequest(record_id=str(theirs.receipt.seq)))
     assert narrow.list_services().services == ["mine-1"]
     assert [(event.id, event.caller) for event in narrow.list_records().records] == [(mine.id, "token:narrow")]
     assert "theirs" not in guarded.fetch("/decisions", token=guarded.tokens["narrow"])[1]
+
+
+def test_a_caller_reads_only_the_policies_of_its_services(gate):
+    digest = gate.use({"services": ["bot"]}).digest
+    gate.submit("v1")
+    gate.caller = Caller("token:other", "auditor", ("b*",))
+    assert gate.get_policy(digest=digest).version.files
+    gate.caller = Caller("token:other", "auditor", ("a*",))
+    with pytest.raises(NotFound):
+        gate.get_policy(digest=digest)
 
 
 def test_browsers_flagger_and_reflection_use_the_same_check(guarded):
@@ -230,7 +241,7 @@ def test_oidc(serve, opened, tmp_path):
     def evaluate(change=(), key=issuer.key, algorithm="RS256", kid="one"):
         payload = {name: value for name, value in (claims | dict(change)).items() if value is not None}
         client = server.client(token=jwt.encode(payload, key, algorithm, {"kid": kid}))
-        return client.get_decision(id=client.evaluate(**RUN, service="bot").id)
+        return client.get_decision(decision_id=client.evaluate(**RUN, service="bot").id)
 
     assert evaluate().caller == f"oidc:job at {issuer.url}"
     changes = [

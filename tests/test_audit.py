@@ -18,6 +18,8 @@ from harness import DATA, eventually, ok, program
 
 from gate_service.documents.parsing import Document
 from gate_service.ledger.chain import GENESIS, seal
+from gate_service.ledger.entry import Entry
+from gate_service.logs import audit_log
 from gate_service.policy import rules
 from gate_service.proof.attestation import verify_attestation
 from gate_service.proof.export import export_line, opa_log_line, read_export
@@ -65,7 +67,7 @@ def test_filters(gate_on_each_database):
     one = gate.submit("v1", ok("ab"), ok("c", passed=False))
     two = gate.submit("v2", ok("a"), required=["a", "gone"], service="other")
     three = gate.submit("v2", ok("a", critical=None))
-    middle = gate.get_record(id=two.id).event.time
+    middle = gate.get_record(record_id=two.id).event.time
     for filters, expected in [
         ({"service": "bot"}, [three, one]),
         ({"digest": "v2", "outcome": "OUTCOME_HOLD"}, [two]),
@@ -197,6 +199,25 @@ def test_replay_finds_a_decision_that_its_rules_did_not_make(gate, cli, monkeypa
     out = cli("audit", "replay", forged.id, "--ledger", gate.location, code=1).stdout
     assert "eligible for limited trial -> hold" in out
     assert "CASE_FAILED a" in out
+
+
+def test_replay_finds_an_outcome_that_its_words_belie(gate):
+    entry = Entry(gate.get_record(record_id=gate.submit("v1", ok("a", critical=True)).id).record)
+    entry.body.decision.outcome = pb.OUTCOME_ELIGIBLE
+    assert Replayer(gate, gate.gate.engine()).replay(entry).changed == ["outcome"]
+
+
+def test_a_redaction_that_no_receipt_covers_is_counted(gate):
+    decision = gate.submit("v1")
+    redaction = gate.redact(record_id=decision.id, reason="private").event
+    assert [gate.verify_ledger(receipts=[e.receipt]).uncovered_redactions for e in (decision, redaction)] == [1, 0]
+
+
+def test_the_events_of_a_trial_name_its_decision(gate):
+    events = io.StringIO()
+    gate.gate.ledger._audit_log = audit_log(events)
+    trial = gate.release("v1")
+    assert [json.loads(line)["decision_id"] for line in events.getvalue().splitlines()[1:]] == [trial.decision_id] * 4
 
 
 def test_redacted_evidence_is_gone(history):

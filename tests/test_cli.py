@@ -178,6 +178,7 @@ def test_a_release_from_adoption_to_rollback(cli):
     digest = cli.json("plan", "bot", "--policy", "mine")["policy"]["digest"]
     check = "check", cli.write("run.json", [ok("a")]), "--policy", "mine", "--policy-digest", digest, "--service", "bot"
     trial = cli.json("trial", "start", cli.json(*check, "--digest", "v2")["id"])["id"]
+    assert "judged by 'mine'" in cli("trial", "promote", trial, "--policy", "default", code=2).stderr
     assert "not ready" in cli("trial", "promote", trial, code=2).stderr
     cli.write("live.json", [ok("x", effects=[{"id": "ticket", "ambiguous": True}]), ok("y")])
     assert "ready" in cli("trial", "observe", trial, "live.json").stdout

@@ -26,7 +26,7 @@ def check_answer_and_record(api, case, request, decision):
     assert decision.decision == ("hold" if case["reasons"] else "eligible for limited trial")
     assert decision.outcome == (pb.OUTCOME_HOLD if case["reasons"] else pb.OUTCOME_ELIGIBLE)
     assert all(reason.message and reason.remedy for reason in decision.reasons)
-    entry = Entry.checked(api.get_record(id=decision.id).record)
+    entry = Entry.checked(api.get_record(record_id=decision.id).record)
     assert entry.stamped(entry.body.decision) == decision
     recorded = entry.whole_request()
     recorded.request_id = request.request_id

@@ -123,3 +123,24 @@ def test_a_second_trial_waits_its_turn(cluster):
     for digest in ("v1", "v2"):
         cluster.submit(digest)
     assert [cluster.flagger("confirm-rollout", digest) for digest in ("v1", "v2")] == [200, 403]
+
+
+def test_a_pipeline_that_is_run_again_does_not_cancel_a_stop(cluster):
+    cluster.submit("v1")
+    cluster.flagger("confirm-rollout", "v1")
+    cluster.observe(passed=False)
+    cluster.submit("v1")
+    assert [cluster.flagger(kind, "v1") for kind in ("rollback", "confirm-rollout")] == [200, 403]
+    cluster.flagger("post-rollout", "v1", "Failed")
+    assert cluster.gate.get_rollout(service="assistant", digest="v1").state == "rolled back"
+
+
+def test_a_refused_start_does_not_cost_the_rollback_target(cluster):
+    for digest in ("v1", "v2"):
+        cluster.submit(digest)
+        cluster.flagger("confirm-rollout", digest)
+        cluster.observe()
+        cluster.flagger("confirm-promotion", digest)
+    assert cluster.flagger("confirm-rollout", "v1") == 403
+    cluster.flagger("post-rollout", "v1", "Failed")
+    assert cluster.gate.get_status(service="assistant").rollback_target.digest == "v1"

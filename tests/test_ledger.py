@@ -54,7 +54,7 @@ def test_tampering_is_found_and_placed(ledger, statement, seq, fault):
 def test_an_altered_record_is_not_served(ledger):
     ledger.sql("UPDATE records SET body = (SELECT body FROM records WHERE seq = 2) WHERE seq = 6")
     with pytest.raises(VerificationFailed, match="record 6"):
-        ledger.get_decision(id="6")
+        ledger.get_decision(decision_id="6")
 
 
 def test_query_tables_are_rebuilt_from_the_records(ledger):

@@ -40,13 +40,13 @@ def test_decisions_are_fetched_paged_logged_and_counted(serve):
     made = [
         client.evaluate(required=["a", "private-case"], measurements=[ok("a", note="private note")]) for _ in range(5)
     ]
-    assert client.get_decision(id=made[0].id).decision == made[0]
+    assert client.get_decision(decision_id=made[0].id).decision == made[0]
     first = client.list_decisions(page_size=3)
     second = client.list_decisions(page_size=3, page_token=first.next_page_token)
     assert [*first.decisions, *second.decisions] == made[::-1]
     assert not second.next_page_token
     with pytest.raises(NotFound):
-        client.get_decision(id="nothing")
+        client.get_decision(decision_id="nothing")
 
     event = server.events("decision")[0]
     assert event == {
@@ -55,7 +55,7 @@ def test_decisions_are_fetched_paged_logged_and_counted(serve):
         "seq": made[0].receipt.seq,
         "hash": made[0].receipt.hash,
         "time": event["time"],
-        "caller": client.get_decision(id=made[0].id).caller,
+        "caller": client.get_decision(decision_id=made[0].id).caller,
         "service": "",
         "candidate": "",
         "decision_id": made[0].id,

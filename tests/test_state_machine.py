@@ -81,7 +81,7 @@ class Service(RuleBasedStateMachine):
     @precondition(lambda self: self.decisions)
     @rule(index=RECENT)
     def override(self, index):
-        decision = self.gate.get_decision(id=self.pick(self.decisions, index).id).decision
+        decision = self.gate.get_decision(decision_id=self.pick(self.decisions, index).id).decision
         with contextlib.suppress(Refused):
             self.gate.override(decision_id=decision.id, reason="emergency")
             if not decision.marks.overridden_by:

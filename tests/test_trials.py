@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from harness import codes, ok, pairs
 
+from gate_service.usecases.replay import Replayer
 from releasegate.errors import InvalidInput, NotFound, Refused
 
 
@@ -105,7 +106,9 @@ def test_a_failed_trial_is_not_forgotten(gate):
 
 def test_another_spelling_of_a_candidate_has_the_same_past(gate):
     gate.release("sha256:ab", components={"prompt": "1"})
-    gate.rollback(service="bot", leaving="sha256:ab", reason="bad")
+    gate.rollback(service="bot", leaving="ab", reason="bad")
+    assert {gate.get_rollout(service="bot", digest=digest).state for digest in ("ab", "sha256:ab")} == {"rolled back"}
+    assert gate.list_records(digest="ab").records == gate.list_records(digest="sha256:ab").records != []
     assert codes(gate.submit("ab", components={"prompt": "1 ", "model": ""}).reasons) == ["CANDIDATE_ROLLED_BACK"]
     other = gate.submit("sha256:ab", components={"prompt": "2"})
     assert (codes(other.reasons), codes(other.warnings)) == ([], ["DIGEST_ROLLED_BACK"])
@@ -215,7 +218,7 @@ def test_an_override_is_current_marked_and_never_a_target(gate):
     hold = gate.submit("v2", ok("a", passed=False))
     event = gate.override(decision_id=hold.id, reason="outage").event
     assert gate.override(decision_id=hold.id, reason="outage").event == event
-    seen = gate.get_decision(id=hold.id).decision
+    seen = gate.get_decision(decision_id=hold.id).decision
     assert (seen.decision, seen.marks.overridden_by) == ("hold", event.id)
     assert gate.get_status(service="bot").overridden
     assert "[overridden]" in gate.list_records(kind="decision").records[0].text
@@ -252,8 +255,65 @@ def test_voided_evidence_promotes_nothing(gate):
         gate.promote_trial(trial_id=trial.id)
     trial = gate.observe(gate.try_out("v2"), ok("live"))
     gate.void(record_id=trial.decision_id, reason="wrong build")
-    with pytest.raises(Refused, match="voided"):
+    assert gate.get_rollout(service="bot", digest="v2").codes == ["TRIAL_EVIDENCE_VOIDED"]
+
+
+def test_a_critical_decision_stops_the_trial_for_good_and_a_release_until_it_is_voided(gate):
+    released, running = gate.release("v1"), gate.observe(gate.try_out("v2"), ok("live"))
+    for trial, after in ((released, "ready"), (running, "stopped")):
+        critical = gate.submit(trial.candidate.digest, ok("a", critical=True))
+        assert codes(gate.get_trial(trial_id=trial.id).trial.reasons) == ["TRIAL_CRITICAL_ELSEWHERE"]
+        with pytest.raises(Refused, match="stopped"):
+            gate.promote_trial(trial_id=trial.id)
+        gate.void(record_id=critical.id, reason="the probe was broken")
+        assert gate.get_trial(trial_id=trial.id).trial.state == after
+
+
+def test_a_trial_waits_on_silence_about_critical_effects_if_the_policy_does(gate):
+    trial = gate.observe(gate.try_out("v1"), ok("live", critical=None))
+    assert trial.state == "ready"
+    gate.stop_trial(trial_id=trial.id)
+    gate.use({"critical": {"must_be_reported": True}})
+    assert codes(gate.observe(gate.try_out("v2"), ok("live", critical=None)).reasons) == ["TRIAL_CRITICAL_UNREPORTED"]
+
+
+def test_a_smaller_run_does_not_lower_what_a_promotion_needs(gate):
+    trial = gate.observe(gate.try_out("v1", ok("a"), ok("b"), max_ms=500), ok("live"))
+    gate.submit("v1", ok("a", ms=600))
+    with pytest.raises(Refused, match=r"\(refusal-.*CASE_MISSING b.*LATENCY_EXCEEDED a"):
         gate.promote_trial(trial_id=trial.id)
+    gate.submit("v1", ok("a"), ok("b"), required=["a"])
+    gate.promote_trial(trial_id=trial.id)
+    assert {rerun.result for rerun in Replayer(gate, gate.gate.engine()).replay_all(gate.all_records())} == {"same"}
+
+
+def test_a_superseded_release_is_not_started_or_promoted_again(gate):
+    old, _ = gate.release("v1"), gate.release("v2")
+    with pytest.raises(Refused, match="superseded"):
+        gate.start_trial(decision_id=old.decision_id)
+    with pytest.raises(Refused, match="superseded"):
+        gate.promote_trial(trial_id=old.id)
+
+
+def test_harm_by_the_rollback_target_raises_an_alarm(gate):
+    old, _ = gate.release("v1"), gate.release("v2")
+    assert not gate.get_status(service="bot").alarms
+    gate.observe(old, ok("late", critical=True))
+    assert "The rollback target, v1, had a critical effect" in gate.get_status(service="bot").alarms[0]
+    assert "v1, had a critical effect" in gate.rollback(service="bot", leaving="v2", reason="bad").notice
+    assert "The current release, v1," in gate.get_status(service="bot").alarms[0]
+
+
+def test_no_attestation_for_what_the_gate_would_now_refuse(gate):
+    trial = gate.try_out("v1")
+    assert gate.attest(decision_id=trial.decision_id).envelope
+    gate.observe(trial, ok("live", effects=[{"id": "ticket", "ambiguous": True}]))
+    with pytest.raises(Refused, match="EFFECTS_UNRECONCILED"):
+        gate.attest(decision_id=trial.decision_id)
+    gate.reconcile(service="bot", effect_id="ticket", reason="checked")
+    gate.ahead = timedelta(hours=73)
+    with pytest.raises(Refused, match="stopped"):
+        gate.attest(decision_id=trial.decision_id)
 
 
 def test_resubmission_warns_and_then_holds(gate_on_each_engine):

@@ -10,7 +10,7 @@ from gate_service.cli import options
 from gate_service.cli.printing import show_plain
 from gate_service.cli.session import Session, in_session
 from gate_service.documents.parsing import parse_json
-from gate_service.documents.text import read_text
+from gate_service.documents.text import listing, read_text
 from gate_service.proof.attestation import verify_attestation
 from gate_service.proof.keys import read_public_keys
 
@@ -26,7 +26,7 @@ def age(value: str) -> timedelta:
 @click.command()
 @click.argument("decision_id")
 @options.output_format()
-@in_session(options.SIGNING_KEY)
+@in_session(options.SIGNING_KEY, options.ENGINE)
 def attest(session: Session, decision_id: str, form: str) -> None:
     """Print a signed statement that binds a decision to its digest.
 
@@ -47,4 +47,4 @@ def verify(file: Path, keys: tuple[Path, ...], digest: str, service: str | None,
     envelope = parse_json(read_text(file), str(file))
     stated = verify_attestation(envelope, read_public_keys(keys), digest, service or "", max_age, datetime.now(UTC))
     line = f"Verified: {digest} of {stated['service']} is {stated['decision']} ({stated['id']}, {stated['time']})."
-    show_plain(form, stated, [line])
+    show_plain(form, stated, [line, *[f"Warnings: {listing(stated['warnings'])}"] * bool(stated["warnings"])])

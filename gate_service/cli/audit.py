@@ -64,12 +64,12 @@ def list_records(session: Session, outcome: str | None, limit: int, form: str, *
 @in_session()
 def show_record(session: Session, record_id: str, form: str) -> None:
     """Show one record, by its ID or its sequence number."""
-    found = session.get_record(id=record_id)
+    found = session.get_record(record_id=record_id)
     event, entry = found.event, Entry(found.record)
     if form == "json":
         show_plain(form, {"id": event.id, **readable(found.record), "marks": to_plain(event.marks, defaults=False)}, ())
     elif form != "text":
-        details = session.get_decision(id=event.id, include_cases=form == "html")
+        details = session.get_decision(decision_id=event.id, include_cases=form == "html")
         click.echo(render(form, details.decision, lambda: details), nl=False)
     else:
         show_lines([*history_text.events([event]), ""])

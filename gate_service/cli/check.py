@@ -86,7 +86,7 @@ def check(
 
     decision = session.evaluate(request)
 
-    details = cache(lambda: session.get_decision(id=decision.id, include_cases=True))
+    details = cache(lambda: session.get_decision(decision_id=decision.id, include_cases=True))
     if form == "text":
         show_lines(text.decision(decision), good=is_eligible(decision))
     else:

@@ -9,6 +9,7 @@ from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.reports import history_text
 from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
 
 
 @click.group()
@@ -23,6 +24,8 @@ def trial() -> None:
 @in_session(options.POLICY, options.ENGINE)
 def start(session: Session, form: str, **fields: Any) -> None:
     """Start a trial from an eligible decision. The rules run again."""
+    if session.policy:
+        _check_policy(session, session.get_decision(decision_id=fields["decision_id"]).decision.policy)
     show(form, session.start_trial(**fields).trial, history_text.trial)
 
 
@@ -67,6 +70,8 @@ def show_trial(session: Session, trial_id: str, form: str) -> None:
 @in_session(options.POLICY, options.ENGINE)
 def promote(session: Session, form: str, **fields: Any) -> None:
     """Make a ready trial's candidate the current release. The rules run again."""
+    if session.policy:
+        _check_policy(session, session.get_trial(trial_id=fields["trial_id"]).trial.policy)
     show(form, session.promote_trial(**fields).trial, history_text.trial)
 
 
@@ -79,3 +84,9 @@ def promote(session: Session, form: str, **fields: Any) -> None:
 def stop(session: Session, form: str, **fields: Any) -> None:
     """Stop a trial by hand."""
     show(form, session.stop_trial(**fields).trial, history_text.trial)
+
+
+def _check_policy(session: Session, used: pb.PolicyRef) -> None:
+    """Here --policy only says where the policy is today."""
+    if (name := session.policy_choice()[0]) != used.name:
+        raise InvalidInput(f"--policy: the candidate was judged by {used.name!r}; for {name!r}, ask for a new decision")

@@ -8,7 +8,16 @@ from gate_service.facts.cases import Facts
 from gate_service.facts.numbers import given, rate, rounded_up, stricter
 from releasegate import v1 as pb
 
-_TALLIED = ("verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "voided_records")
+_TALLIED = (
+    "verdicts",
+    "failures",
+    "errors",
+    "false_refusals",
+    "critical",
+    "unreported",
+    "unmeasured",
+    "voided_records",
+)
 
 
 def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
@@ -18,7 +27,9 @@ def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
     return terms
 
 
-def count_observation(trial: pb.Trial, case_id: str, case: Facts, attempts: Iterable[pb.Measurement]) -> None:
+def count_observation(
+    trial: pb.Trial, spec: pb.PolicySpec, case_id: str, case: Facts, attempts: Iterable[pb.Measurement]
+) -> None:
     tally = trial.tally
     unskipped = sum(attempt.problem != "skipped" for attempt in attempts)
     tally.observations += 1
@@ -27,6 +38,7 @@ def count_observation(trial: pb.Trial, case_id: str, case: Facts, attempts: Iter
     tally.errors += not case.verdicts and bool(unskipped)
     tally.false_refusals += bool(case.false_refusals)
     tally.critical += bool(case.critical)
+    tally.unreported += bool(case.critical_unreported and spec.critical.must_be_reported)
     limit = stricter(given(trial.terms, "max_ms", case.terms.max_ms))
     if limit is None:
         return
@@ -37,11 +49,12 @@ def count_observation(trial: pb.Trial, case_id: str, case: Facts, attempts: Iter
             slowest.ms, slowest.case_id = case.ms, case_id
 
 
-def trial_facts(trial: pb.Trial, now: datetime, stopped_by_hand: bool) -> dict[str, Any]:
+def trial_facts(trial: pb.Trial, now: datetime, stopped_by_hand: bool, critical_records: list[str]) -> dict[str, Any]:
     terms = trial.terms
     return {
         **{name: getattr(trial.tally, name) for name in _TALLIED},
         "cut_batches": [f"{batch.record_id} ({batch.why})" for batch in trial.tally.cut_batches],
+        "critical_records": critical_records[:3],
         "slowest": [
             {"case_id": s.case_id, "ms": rounded_up(s.ms), "max_ms": rounded_up(s.max_ms)} for s in trial.tally.slowest
         ],

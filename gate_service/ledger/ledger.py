@@ -45,7 +45,8 @@ class Ledger:
                 caller=record.caller,
                 service=body.service,
                 candidate=body.candidate.digest,
-                decision_id=body.decision.id
+                decision_id=body.basis.evidence_id
+                or body.decision.id
                 or body.selection.id
                 or body.trial.decision_id
                 or getattr(entry.request, "decision_id", ""),

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from gate_service.ledger.database import Sql
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.state import M, Rows, State, identity, key_of, subject_key
+from gate_service.ledger.state import M, Rows, State, digest_key, identity, key_of, subject_key
 from gate_service.validation import normal_id
 from releasegate import v1 as pb
 
@@ -18,7 +18,7 @@ def project(sql: Sql, entry: Entry, look_up: Callable[[str], Entry]) -> None:
     sql.run(
         "INSERT INTO record_index VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(record.seq, body.id, getattr(entry.request, "request_id", "") or None, record.kind, record.time),
-        *(record.caller, body.service, body.candidate.digest, entry.outcome),
+        *(record.caller, body.service, digest_key(body.candidate.digest), entry.outcome),
     )
     if body.service or record.kind not in ("decision", "selection"):
         getattr(_Projection(State(sql, body.service), entry, look_up), record.kind)()
@@ -46,6 +46,7 @@ class _Projection:
         self._request = entry.request
         self._id = entry.body.id
         self._identity = identity(entry.body.candidate)
+        self._digest = digest_key(entry.body.candidate.digest)
 
     def decision(self) -> None:
         decision, basis = self._body.decision, self._body.basis
@@ -56,7 +57,7 @@ class _Projection:
             candidate.holds += _held_on_own_evidence(decision)
             if decision.summary.critical:
                 candidate.critical_records.append(self._id)
-        with _editing(self._state.digests, self._body.candidate.digest) as digest:
+        with _editing(self._state.digests, self._digest) as digest:
             digest.decision_id = self._id
         self._measured({*basis.passing_cases, *basis.other_cases}.difference(basis.history.seen_cases))
 
@@ -126,7 +127,7 @@ class _Projection:
         with _editing(state.candidates, self._identity) as candidate:
             candidate.rolled_back = True
             self._drop_target(candidate)
-        with _editing(state.digests, self._body.candidate.digest) as digest:
+        with _editing(state.digests, self._digest) as digest:
             digest.rolled_back = True
         with _editing(state.service, "") as service:
             # Wherever else this candidate is running, it is left too.
@@ -195,7 +196,7 @@ class _Projection:
     def _begin_release(self, route: str) -> pb.Release:
         with _editing(self._state.candidates, self._identity) as candidate:
             candidate.release_id = self._id
-        with _editing(self._state.digests, self._body.candidate.digest) as digest:
+        with _editing(self._state.digests, self._digest) as digest:
             digest.release_id = self._id
         return pb.Release(id=self._id, service=self._body.service, candidate=self._body.candidate, route=route)
 
@@ -213,7 +214,7 @@ class _Projection:
         self._state.releases[release.id] = release
         with _editing(self._state.service, "") as service:
             service.release_id = release.id
-        with _editing(self._state.digests, self._body.candidate.digest) as digest:
+        with _editing(self._state.digests, self._digest) as digest:
             digest.release_id = release.id
         if target:
             with _editing(self._state.candidates, self._identity) as candidate:

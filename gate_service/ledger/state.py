@@ -5,11 +5,12 @@ import json
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 
 from gate_service.ledger.database import Sql
 from gate_service.validation import components_of
 from releasegate import v1 as pb
+from releasegate.errors import VerificationFailed
 
 M = TypeVar("M", bound=Message)
 
@@ -23,9 +24,13 @@ def key_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def digest_key(digest: str) -> str:
+    return digest.removeprefix("sha256:")
+
+
 def identity(candidate: pb.Candidate) -> str:
     """Another spelling of the same candidate must not have a clean past."""
-    return key_of(json.dumps([candidate.digest.removeprefix("sha256:"), sorted(components_of(candidate).items())]))
+    return key_of(json.dumps([digest_key(candidate.digest), sorted(components_of(candidate).items())]))
 
 
 def subject_key(correction: pb.Correction) -> str:
@@ -38,7 +43,7 @@ class Rows(Generic[M]):
 
     def find(self, key: str) -> M | None:
         value = self._sql.value(f"SELECT value FROM state {_WHERE} AND key = ?", *self._scope, key)
-        return None if value is None else self._message.FromString(value)
+        return None if value is None else self._parsed(value)
 
     def __getitem__(self, key: str) -> M:
         """An empty message if there is no such row."""
@@ -52,14 +57,12 @@ class Rows(Generic[M]):
 
     def values(self, prefix: str = "") -> list[M]:
         statement = f"SELECT value FROM state {_WHERE} AND key >= ? AND key < ? ORDER BY key"
-        return [
-            self._message.FromString(row[0]) for row in self._sql.rows(statement, *self._scope, prefix, prefix + "~")
-        ]
+        return [self._parsed(row[0]) for row in self._sql.rows(statement, *self._scope, prefix, prefix + "~")]
 
     def last(self, count: int) -> list[M]:
         """From the highest key down."""
         rows = self._sql.rows(f"SELECT value FROM state {_WHERE} ORDER BY key DESC LIMIT ?", *self._scope, count)
-        return [self._message.FromString(row[0]) for row in rows]
+        return [self._parsed(row[0]) for row in rows]
 
     def of_ids(self, ids: Iterable[str], prefix: str = "") -> dict[str, M]:
         """The rows that add_ids made for any of these."""
@@ -70,13 +73,19 @@ class Rows(Generic[M]):
             some = keys[start : start + _KEYS_A_QUERY]
             statement = f"SELECT key, value FROM state {_WHERE} AND key IN ({', '.join('?' * len(some))})"
             found.update(self._sql.rows(statement, *self._scope, *some))
-        parsed = {value: self._message.FromString(value) for value in set(found.values())}
+        parsed = {value: self._parsed(value) for value in set(found.values())}
         return {by_key[key]: parsed[value] for key, value in found.items()}
 
     def add_ids(self, ids: Iterable[str], value: M, prefix: str = "") -> None:
         """An ID that has a row keeps it."""
         data, keys = _bytes(value), sorted(prefix + key_of(text) for text in ids)
         self._sql.run_many(f"{_INSERT} NOTHING", ((*self._scope, key, data) for key in keys))
+
+    def _parsed(self, value: bytes) -> M:
+        try:
+            return self._message.FromString(value)
+        except (DecodeError, TypeError):
+            raise VerificationFailed("a query table is damaged; run `gate audit verify`") from None
 
 
 def _bytes(message: Message) -> bytes:
@@ -92,7 +101,7 @@ class State:
 
         self.service = rows("service", pb.ServiceState)  # One row, under "".
         self.candidates = rows("candidate", pb.CandidateState)  # By identity.
-        self.digests = rows("digest", pb.DigestState)
+        self.digests = rows("digest", pb.DigestState)  # By digest_key.
         self.releases = rows("release", pb.Release)
         self.trials = rows("trial", pb.Trial)
         # Promoted and adopted releases that were never rolled back, in order.

@@ -10,7 +10,7 @@ from gate_service.ledger.chain import GENESIS, format_time, seal
 from gate_service.ledger.database import Database, Sql
 from gate_service.ledger.entry import Entry, kind_of
 from gate_service.ledger.projection import project
-from gate_service.ledger.state import State
+from gate_service.ledger.state import State, digest_key
 from releasegate import v1 as pb
 from releasegate.errors import NotFound
 
@@ -118,9 +118,12 @@ class Store:
     def search(self, search: Search, before_seq: int = 0) -> Iterator[Entry]:
         """Newest first, without evidence."""
         conditions: list[tuple[str, Collection[object]]] = [
-            *((f"i.{name} = ?", [value]) for name in ("digest", "outcome") if (value := getattr(search, name))),
-            *((self._database.contains.format("r.body"), [text.encode()]) for text in search.mentions),
+            (self._database.contains.format("r.body"), [text.encode()]) for text in search.mentions
         ]
+        if search.outcome:
+            conditions.append(("i.outcome = ?", [search.outcome]))
+        if search.digest:
+            conditions.append(("i.digest = ?", [digest_key(search.digest)]))
         for column, among in (("service", search.services), ("kind", search.kinds or None)):
             if among is not None:
                 conditions.append((f"i.{column} IN ({', '.join('?' * len(among)) or 'NULL'})", among))

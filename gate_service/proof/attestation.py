@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -32,6 +33,7 @@ def attest(entry: Entry, key: Ed25519PrivateKey) -> str:
         "predicate": {
             **{name: decision[name] for name in _STATED},
             "codes": entry.codes,
+            "warnings": Counter(warning.code for warning in entry.body.decision.warnings),
             "sources": [to_plain(source) for source in entry.request.sources],
             "caller": entry.record.caller,
             "receipt": to_plain(entry.receipt),

@@ -56,11 +56,12 @@ def _walk(
             if vouched[record.seq] != {record.hash}:
                 cause = f"the chain was rewritten between records {result.covered_seq + 1} and {record.seq}"
                 raise _Fault(record.seq, f"is not the one that a checkpoint or receipt names: {cause}")
-            result.covered_seq = record.seq
+            result.covered_seq, result.uncovered_redactions = record.seq, 0
         if entry.redacted:
             awaiting_redaction[entry.body.id] = record.seq
-        if record.kind == "redaction":
-            result.redacted += bool(awaiting_redaction.pop(entry.request.record_id, None))
+        if record.kind == "redaction" and awaiting_redaction.pop(entry.request.record_id, None):
+            result.redacted += 1
+            result.uncovered_redactions += record.seq > result.covered_seq
         if each:
             each(entry)
         result.head.seq, result.head.hash = record.seq, record.hash

@@ -25,6 +25,7 @@ def trial(shown: pb.Trial) -> Lines:
         ("False refusals", f"{tally.false_refusals:,}, at most {terms.max_false_refusal_rate:.1%}"),
         ("Critical", f"{tally.critical:,}"),
         ("Ambiguous effects", f"{ambiguous:,}; `gate status` lists those that block promotion" if ambiguous else ""),
+        ("Latest record", str(shown.receipt.seq)),
     )
     yield from findings("Stopped by" if shown.state == "stopped" else "Waiting for", shown.reasons)
     if shown.ending != "rolled back":
@@ -54,6 +55,7 @@ def status(state: pb.GetStatusResponse) -> Lines:
         ("Rollback target", wording.candidate(state.rollback_target)),
         ("Trial", f"{running.id}, {running.state}: {wording.candidate(running.candidate)}" if running.id else "none"),
     )
+    yield from section("ALARM", state.alarms)
     if running.id:
         yield from findings("Why the trial is " + running.state, running.reasons)
     if release.id:
@@ -144,6 +146,8 @@ def verification(result: pb.VerifyLedgerResponse) -> Lines:
     yield f"Head: {wording.receipt(result.head)}"
     if covered < head:
         yield f"No checkpoint or receipt covers records {covered + 1} to {head}: a cut or rewrite there would not show."
+        if covered and result.uncovered_redactions:
+            yield f"Redactions among them, which could hide older evidence: {result.uncovered_redactions:,}."
     elif head:
         yield "A checkpoint or receipt covers every record."
 

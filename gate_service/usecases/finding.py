@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 def get_decision(call: Call, request: pb.GetDecisionRequest) -> pb.GetDecisionResponse:
     with call.gate.ledger.reading() as store:
-        entry = store.entry(request.id, "decision")
+        entry = store.entry(request.decision_id, "decision")
         response = pb.GetDecisionResponse(
             decision=_marked(store, entry), request=entry.request, caller=entry.record.caller
         )
@@ -43,7 +43,7 @@ def list_decisions(call: Call, request: pb.ListDecisionsRequest) -> pb.ListDecis
 
 def get_record(call: Call, request: pb.GetRecordRequest) -> pb.GetRecordResponse:
     with call.gate.ledger.reading() as store:
-        entry = store.entry(request.id)
+        entry = store.entry(request.record_id)
         return pb.GetRecordResponse(record=entry.record, event=event_of(entry, store))
 
 

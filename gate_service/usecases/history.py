@@ -1,6 +1,7 @@
 """What a service's past means for one request."""
 
-from gate_service.ledger.state import identity
+from gate_service.documents.text import listing
+from gate_service.ledger.state import State, digest_key, identity
 from gate_service.ledger.store import Store
 from gate_service.policy.policy import Policy
 from gate_service.validation import components_of, unique_ids
@@ -20,7 +21,7 @@ def history_facts(store: Store, request: pb.EvaluateRequest, policy: Policy) -> 
         corrections=state.corrections_in_force(),
         critical_records=candidate.critical_records,
         rolled_back=candidate.rolled_back,
-        digest_rolled_back=state.digests[request.candidate.digest].rolled_back,
+        digest_rolled_back=state.digests[digest_key(request.candidate.digest)].rolled_back,
         open_effects=sorted(effect.id for effect in state.open_effects.values()),
         seen_cases=sorted(case for case, first in state.first_measured.of_ids(cases).items() if first.to != me),
         earlier_holds=candidate.holds,
@@ -32,6 +33,14 @@ def history_facts(store: Store, request: pb.EvaluateRequest, policy: Policy) -> 
 
 def passed_before(store: Store, policy: Policy, baseline_id: str) -> list[str]:
     return sorted(store.entry(baseline_id).body.basis.passing_cases) if policy.spec.regression and baseline_id else []
+
+
+def critical_alarm(state: State, role: str, release: pb.Release) -> str:
+    """Whoever is about to rely on a release must hear of harm that came to light after it was let through."""
+    records = state.candidates[identity(release.candidate)].critical_records
+    if not records:
+        return ""
+    return f"The {role}, {release.candidate.digest}, had a critical effect in {listing(records, 3)}."
 
 
 def _changed(before: pb.Candidate, after: pb.Candidate) -> list[str]:

@@ -14,7 +14,7 @@ from gate_service.policy.policy import DECISIONS, Policy
 from gate_service.policy.rules import Rule, shipped_rule
 from gate_service.usecases.asking import ask
 from gate_service.usecases.reasons import misfit, policy_error, reason_for
-from gate_service.validation import normal_id
+from gate_service.validation import normal_id, unique_ids
 from releasegate import v1 as pb
 
 # In the order of reasons.
@@ -74,6 +74,15 @@ def judge(
         changed_components=facts.changed_components,
     )
     return Judgement(decision, cases)
+
+
+def with_floor(request: pb.EvaluateRequest, floor: pb.EvaluateRequest) -> pb.EvaluateRequest:
+    """Changes the request to ask at least what an earlier one did."""
+    request.required[:] = unique_ids(floor.required, request.required)
+    for limit in ("max_ms", "max_cost"):
+        if limits := [getattr(each, limit) for each in (request, floor) if each.HasField(limit)]:
+            setattr(request, limit, min(limits))
+    return request
 
 
 def _declared_checks(

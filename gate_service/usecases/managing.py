@@ -4,7 +4,7 @@ from typing import Any
 
 from gate_service.documents.text import listing, shorten
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.state import identity, key_of
+from gate_service.ledger.state import State, identity, key_of
 from gate_service.ledger.store import Store
 from gate_service.usecases.events import event_of
 from gate_service.usecases.gate import Call
@@ -99,16 +99,24 @@ def void(call: Call, request: pb.VoidRequest) -> pb.VoidResponse:
         if not voided.service or voided.decision.preview:
             raise Refused(f"{voided.id} is in no service's history, so there is nothing to void")
         draft.concerns(voided.service, voided.candidate)
-        if voided.HasField("trial"):
-            trial = state.trials[voided.trial.id]
+        if trial := _trial_resting_on(state, voided):
             trial.tally.voided_records += 1
             trial.tally.critical -= len(voided.observed.critical_cases)
-            if trial.ending == "promoted":
-                trial.state = ""  # Only a critical effect can have stopped it, and that may be the one voided.
-            draft_trial(draft.body, assess(call, trial))
+            draft_trial(draft.body, assess(call, store, trial, voiding=voided.id))
         return None
 
     return pb.VoidResponse(event=_record(call, request, step))
+
+
+def _trial_resting_on(state: State, record: pb.RecordBody) -> pb.Trial | None:
+    if record.HasField("trial"):
+        return state.trials[record.trial.id]
+    candidate = state.candidates[identity(record.candidate)]
+    trial = state.trials.find(candidate.release_id)
+    # A trial that a critical decision stopped must not run again, since another may have started.
+    return (
+        trial if trial and not trial.ending and record.id in (trial.decision_id, *candidate.critical_records) else None
+    )
 
 
 def redact(call: Call, request: pb.RedactRequest) -> pb.RedactResponse:

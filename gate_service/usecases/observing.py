@@ -26,16 +26,17 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
         raise InvalidInput("measurements: there is no observation to record")
 
     def step(store: Store, draft: Draft) -> Entry | None:
-        trial = assess(call, stored_trial(store, request.trial_id))
+        trial = assess(call, store, stored_trial(store, request.trial_id))
         batch = _Batch(store, trial, request)
         new, cut_batches = batch.new, batch.cut_batches_after(draft.body.id)
         if not new and cut_batches == list(trial.tally.cut_batches):
             return store.entry(trial.id)
         run = pb.EvaluateRequest(measurements=[attempt for attempts in new.values() for attempt in attempts])
-        cases = case_facts(run, policy_as_it_was(store, trial.policy), pb.HistoryFacts()).by_id
+        policy = policy_as_it_was(store, trial.policy)
+        cases = case_facts(run, policy, pb.HistoryFacts()).by_id
         observed, was_stopped = draft.body.observed, trial.state == "stopped"
         for case_id, attempts in new.items():
-            count_observation(trial, case_id, cases[case_id], attempts)
+            count_observation(trial, policy.spec, case_id, cases[case_id], attempts)
             observed.cases.append(case_id)
             if cases[case_id].critical:
                 observed.critical_cases.append(case_id)
@@ -44,7 +45,7 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
                 trial.tally.ambiguous_effects += effect.ambiguous
         trial.tally.ClearField("cut_batches")
         trial.tally.cut_batches.extend(cut_batches)
-        draft_trial(draft.body, assess(call, trial))
+        draft_trial(draft.body, assess(call, store, trial))
         observed.stopped_trial = trial.state == "stopped" and not was_stopped
         return None
 

@@ -68,7 +68,14 @@ def policy_as_it_was(store: Store, ref: pb.PolicyRef) -> Policy:
 
 def get_policy(call: Call, request: pb.GetPolicyRequest) -> pb.GetPolicyResponse:
     with call.gate.ledger.reading() as store:
-        return pb.GetPolicyResponse(version=stored_policy(store, request.digest))
+        version = stored_policy(store, request.digest)
+    if not call.caller.sees_everything and not _visible(call, Policy(version.policy.name, version.files).spec):
+        raise NotFound(f"the caller's services have no policy with the digest {request.digest!r}")
+    return pb.GetPolicyResponse(version=version)
+
+
+def _visible(call: Call, spec: pb.PolicySpec) -> bool:
+    return any(overlap(bound, mine) for bound in spec.services or ["*"] for mine in call.caller.services)
 
 
 def list_policies(call: Call, request: pb.ListPoliciesRequest) -> pb.ListPoliciesResponse:
@@ -76,7 +83,7 @@ def list_policies(call: Call, request: pb.ListPoliciesRequest) -> pb.ListPolicie
     for name in call.catalog.names():
         policy = call.catalog.get(name)
         spec = policy.spec if policy else pb.PolicySpec()
-        if any(overlap(bound, mine) for bound in spec.services or ["*"] for mine in call.caller.services):
+        if _visible(call, spec):
             response.policies.add(
                 policy=policy.ref if policy else pb.PolicyRef(name=name),
                 description=spec.description,

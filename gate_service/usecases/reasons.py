@@ -1,5 +1,6 @@
 """What rules found, as reasons that people can act on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from gate_service.documents.text import listing, number, shorten
@@ -46,6 +47,12 @@ def policy_error(rule: Rule, failure: Failure) -> pb.Reason:
         message=shorten(f"{place}: the rule failed: {failure.cause}", _MAX_MESSAGE),
         remedy="Mend the rule, and add this request to the policy's examples.",
     )
+
+
+def in_a_line(reasons: Sequence[pb.Reason]) -> str:
+    """For a refusal, which has only its message to say why and what to do."""
+    told = [f"{f'{r.code} {shorten(r.case_id)}'.strip()}: {r.message}. {r.remedy}" for r in reasons[:3]]
+    return " ".join(told) + (f" There are {len(reasons) - 3:,} more reasons." if len(reasons) > 3 else "")
 
 
 def _text(value: Any) -> str:

@@ -12,7 +12,7 @@ from gate_service.engines.engine import Engine
 from gate_service.facts.cases import FACTS_VERSION
 from gate_service.ledger.entry import Entry
 from gate_service.policy.policy import Policy
-from gate_service.usecases.judging import judge
+from gate_service.usecases.judging import judge, with_floor
 from gate_service.usecases.selection import choose
 from releasegate import GateApi
 from releasegate import v1 as pb
@@ -78,17 +78,24 @@ class Replayer:
             selection = choose(self._engine, policy, holder.whole_request(), body.selection.time.ToDatetime(UTC))
             rerun.after = _choice(selection)
             then, now = _standings(body.selection), _standings(selection)
-            parts = {"routing": selection.routing == body.selection.routing}
+            parts = {
+                "outcome": rerun.before != rerun.after or selection.outcome == body.selection.outcome,
+                "routing": selection.routing == body.selection.routing,
+            }
         else:
             baseline_id = basis.history.baseline_id if policy.spec.regression else ""
             before = self.entry(baseline_id).body.basis.passing_cases if baseline_id else ()
             time = body.decision.time.ToDatetime(UTC)
-            decision = judge(self._engine, policy, holder.whole_request(), time, basis.history, before).decision
+            request = holder.whole_request()
+            if basis.floor_id:
+                request = with_floor(request, self.entry(basis.floor_id).request)
+            decision = judge(self._engine, policy, request, time, basis.history, before).decision
             rerun.after = decision.decision
             then, now = _findings(body.decision.reasons), _findings(decision.reasons)
             parts = {
                 "values or order of the reasons": then != now
                 or _values(body.decision.reasons) == _values(decision.reasons),
+                "outcome": rerun.before != rerun.after or body.decision.outcome == decision.outcome,
                 "warnings": _values(body.decision.warnings) == _values(decision.warnings),
                 "summary": body.decision.summary == decision.summary,
             }
@@ -97,7 +104,7 @@ class Replayer:
         return rerun
 
     def _fetch_entry(self, record_id: str) -> Entry:
-        return Entry.checked(self._api.get_record(id=record_id).record)
+        return Entry.checked(self._api.get_record(record_id=record_id).record)
 
     def _fetch_policy(self, name: str, digest: str) -> Policy:
         policy = Policy(name, self._api.get_policy(digest=digest).version.files)

@@ -2,9 +2,10 @@
 
 from gate_service.documents.text import shorten
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.state import State, identity, key_of
+from gate_service.ledger.state import State, digest_key, identity, key_of
 from gate_service.ledger.store import Store
 from gate_service.usecases.gate import Call
+from gate_service.usecases.history import critical_alarm
 from gate_service.usecases.recording import Draft, record
 from gate_service.validation import check_given, check_ids, check_name, unique_ids
 from releasegate import v1 as pb
@@ -21,7 +22,7 @@ def rollback(call: Call, request: pb.RollbackRequest) -> pb.RollbackResponse:
 
     def step(store: Store, draft: Draft) -> Entry | None:
         state = store.state(request.service)
-        release = state.releases.find(state.digests[request.leaving].release_id or request.leaving)
+        release = state.releases.find(state.digests[digest_key(request.leaving)].release_id or request.leaving)
         if release is None:
             raise Refused(
                 f"{request.service} never had {shorten(request.leaving)!r} in a trial or a release; `gate status` "
@@ -56,8 +57,10 @@ def _leaving(state: State, release: pb.Release) -> pb.RollbackResponse:
     if current and current.route == "override" and identity(current.candidate) != identity(release.candidate):
         notice += f" The current release is still {current.candidate.digest}, which was shipped despite a hold."
     stays = target if current and identity(current.candidate) == identity(release.candidate) else current
-    if stays and stays.candidate.digest == release.candidate.digest:
+    if stays and digest_key(stays.candidate.digest) == digest_key(release.candidate.digest):
         notice += f" The current release has this digest too, with other components; to leave it, name {stays.id}."
+    if target and (alarm := critical_alarm(state, "release to go back to", target)):
+        notice += f" {alarm}"
     return pb.RollbackResponse(
         service=release.service,
         release_id=release.id,

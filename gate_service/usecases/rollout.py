@@ -1,6 +1,6 @@
 """How far one digest has come, for tools that know a candidate by its digest alone."""
 
-from gate_service.ledger.state import identity
+from gate_service.ledger.state import digest_key, identity
 from gate_service.ledger.store import Store
 from gate_service.usecases.gate import Call
 from gate_service.usecases.trial_state import assess
@@ -13,13 +13,14 @@ def get_rollout(call: Call, request: pb.GetRolloutRequest) -> pb.GetRolloutRespo
     check_name(request.digest, "digest")
     with call.gate.ledger.reading() as store:
         state = store.state(request.service)
-        known = state.digests[request.digest]
+        known = state.digests[digest_key(request.digest)]
         release = state.releases.find(known.release_id)
         rollout, last_step = (
             _of_release(call, store, release) if release else (pb.GetRolloutResponse(state="unknown"), 0)
         )
         rollout.decision_id = known.decision_id
-        if not known.decision_id or rollout.state in ("waiting", "ready"):
+        # A stop lasts until a rollback or a new trial, so that a pipeline which is run again cannot cancel it.
+        if not known.decision_id or rollout.state in ("waiting", "ready", "stopped"):
             return rollout
         decision = store.entry(known.decision_id)
         eligible = decision.outcome == pb.OUTCOME_ELIGIBLE and not state.marks[known.decision_id].voided_by
@@ -35,13 +36,13 @@ def get_rollout(call: Call, request: pb.GetRolloutRequest) -> pb.GetRolloutRespo
 def _of_release(call: Call, store: Store, release: pb.Release) -> tuple[pb.GetRolloutResponse, int]:
     """How it stands, and the sequence number of its last step."""
     state = store.state(release.service)
-    trial = assess(call, state.trials[release.id]) if release.route == "trial" else pb.Trial()
+    trial = assess(call, store, state.trials[release.id]) if release.route == "trial" else pb.Trial()
     codes = list(dict.fromkeys(reason.code for reason in trial.reasons))
     critical = state.candidates[identity(release.candidate)].critical_records
     if release.HasField("rolled_back"):
         stage = "rolled back"
-    elif trial.state != "stopped" and critical and store.seq_of(critical[-1]) > store.seq_of(release.id):
-        stage, codes = "stopped", ["EARLIER_CRITICAL_EFFECT"]  # In a decision, or late in an earlier trial.
+    elif not trial.id and critical and store.seq_of(critical[-1]) > store.seq_of(release.id):
+        stage, codes = "stopped", ["EARLIER_CRITICAL_EFFECT"]  # An adoption or an override has no trial to stop.
     elif trial.id and (not trial.ending or trial.state == "stopped"):
         stage = trial.state
     else:

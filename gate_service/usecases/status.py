@@ -5,7 +5,7 @@ from itertools import islice
 from gate_service.ledger.store import Search
 from gate_service.usecases.events import event_of
 from gate_service.usecases.gate import Call
-from gate_service.usecases.history import passed_before
+from gate_service.usecases.history import critical_alarm, passed_before
 from gate_service.usecases.trial_state import open_trial
 from gate_service.validation import check_given, unique_ids
 from releasegate import v1 as pb
@@ -21,12 +21,15 @@ def get_status(call: Call, request: pb.GetStatusRequest) -> pb.GetStatusResponse
         newest = trial or current
         target = state.target(leaving=newest.candidate) if newest else None
         latest = list(islice(store.search(Search(services=[request.service])), _TIMELINE_RECORDS))
+        relied_on = {"current release": current, "rollback target": target}
+        alarms = [critical_alarm(state, role, release) for role, release in relied_on.items() if release]
         return pb.GetStatusResponse(
             service=request.service,
             current=current.candidate if current else None,
             rollback_target=target.candidate if target else None,
             release=current,
             overridden=bool(current and current.route == "override"),
+            alarms=filter(None, alarms),
             trial=trial,
             open_effects=sorted(state.open_effects.values(), key=lambda effect: effect.id),
             retained_cases=state.retained_cases(),

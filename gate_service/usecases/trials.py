@@ -5,12 +5,14 @@ from pathlib import Path
 from gate_service.documents.text import listing
 from gate_service.facts.observations import trial_terms
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.state import identity
+from gate_service.ledger.state import State, identity
 from gate_service.ledger.store import Store
 from gate_service.policy.policy import Policy
 from gate_service.usecases.evaluate import Decider
 from gate_service.usecases.gate import Call
+from gate_service.usecases.judging import with_floor
 from gate_service.usecases.policies import load_policy
+from gate_service.usecases.reasons import in_a_line
 from gate_service.usecases.recording import Draft, record
 from gate_service.usecases.trial_state import assess, draft_trial, open_trial, stored_trial
 from releasegate import v1 as pb
@@ -25,9 +27,7 @@ def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialRespo
         decision, state = entry.body.decision, store.state(entry.body.service)
         candidate = state.candidates[identity(decision.candidate)]
         if (started := state.trials[candidate.release_id]).decision_id == decision.id:
-            # A pipeline that is run again must not take success for leave to deploy.
-            if assess(call, started).state == "stopped":
-                raise Refused(f"its trial {started.id} has been stopped; another needs a new decision")
+            _check_still_stands(state, assess(call, store, started))
             return store.entry(started.id)
         if decision.outcome != pb.OUTCOME_ELIGIBLE:
             raise Refused(f"{decision.id} is a hold ({listing(entry.codes)}); clear its reasons and ask again")
@@ -47,8 +47,8 @@ def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialRespo
                 terms=trial_terms(policy.spec.trial),
                 start_time=call.now,
             )
-            draft_trial(draft.body, assess(call, trial))
-        return _same_refusal(store, draft)
+            draft_trial(draft.body, assess(call, store, trial))
+        return _refusal(store, draft)
 
     return pb.StartTrialResponse(trial=trial_answer(call, request, record(call, request, step, rehearse=True)))
 
@@ -57,21 +57,21 @@ def promote_trial(call: Call, request: pb.PromoteTrialRequest) -> pb.PromoteTria
     recheck = _Recheck(call)
 
     def step(store: Store, draft: Draft) -> Entry | None:
-        trial = assess(call, stored_trial(store, request.trial_id))
+        trial = assess(call, store, stored_trial(store, request.trial_id))
         state = store.state(trial.service)
         if trial.ending == "promoted":
+            _check_still_stands(state, trial)
             return store.entry(state.releases[trial.id].promoted.record_id)
         if trial.ending or state.service[""].trial_id != trial.id:
             raise Refused(f"{trial.id} was {trial.ending or 'followed by another trial'}; ask for a new decision")
         if trial.state != "ready":
-            why = "; ".join(f"{reason.code}: {reason.message}. {reason.remedy}" for reason in trial.reasons)
-            raise Refused(f"{trial.id} is {trial.state}, not ready. {why}")
-        # Evidence that came in during the trial counts, whether it is better or worse.
+            raise Refused(f"{trial.id} is {trial.state}, not ready. {in_a_line(trial.reasons)}")
+        # Evidence that came in during the trial counts, better or worse, but cannot lower what the start asked for.
         latest = releasable_decision(store, state.candidates[identity(trial.candidate)].decision_id, "be promoted")
-        if recheck.passes(store, draft, latest, store.entry(trial.id)):
+        if recheck.passes(store, draft, latest, store.entry(trial.id), store.entry(trial.decision_id)):
             trial.ending = "promoted"
             draft_trial(draft.body, trial)
-        return _same_refusal(store, draft)
+        return _refusal(store, draft)
 
     return pb.PromoteTrialResponse(trial=trial_answer(call, request, record(call, request, step, rehearse=True)))
 
@@ -83,22 +83,29 @@ def stop_trial(call: Call, request: pb.StopTrialRequest) -> pb.StopTrialResponse
             raise Refused(f"{trial.id} was promoted; to leave that release, use `gate rollback`")
         if trial.state == "stopped":
             return store.entry(trial.id)
-        draft_trial(draft.body, assess(call, trial, stopped_by_hand=True))
+        draft_trial(draft.body, assess(call, store, trial, stopped_by_hand=True))
         return None
 
     return pb.StopTrialResponse(trial=trial_answer(call, request, record(call, request, step)))
 
 
+def _check_still_stands(state: State, trial: pb.Trial) -> None:
+    """A pipeline that is run again must not take success for leave to deploy."""
+    if trial.state == "stopped":
+        raise Refused(f"the trial {trial.id} has been stopped; see `gate status`. Another needs a new decision")
+    if trial.ending and state.service[""].release_id != trial.id:
+        raise Refused(f"the trial {trial.id} was promoted, and has been superseded; another needs a new decision")
+
+
 def get_trial(call: Call, request: pb.GetTrialRequest) -> pb.GetTrialResponse:
     with call.gate.ledger.reading() as store:
-        return pb.GetTrialResponse(trial=assess(call, stored_trial(store, request.trial_id)))
+        return pb.GetTrialResponse(trial=assess(call, store, stored_trial(store, request.trial_id)))
 
 
 def trial_answer(call: Call, request: object, entry: Entry) -> pb.Trial:
     """The answer that this request got. If it changed nothing, the trial as it is now."""
     if entry.kind == "refusal":
-        why = "; ".join(f"{r.code} {r.case_id}".strip() + f": {r.message}" for r in entry.body.decision.reasons[:5])
-        raise Refused(f"the rules hold this candidate now ({why}). For remedies, run `gate audit show {entry.body.id}`")
+        raise Refused(f"the rules hold this candidate now ({entry.body.id}). {in_a_line(entry.body.decision.reasons)}")
     request_id = getattr(request, "request_id", "")
     if request_id and entry.request.request_id == request_id:
         return entry.stamped(entry.body.trial)
@@ -126,10 +133,14 @@ class _Recheck:
         self._decider = Decider(call)
         self._policy: Policy | None = None
 
-    def passes(self, store: Store, draft: Draft, evidence: Entry, judged: Entry) -> Policy | None:
+    def passes(
+        self, store: Store, draft: Draft, evidence: Entry, judged: Entry, floor: Entry | None = None
+    ) -> Policy | None:
         """The policy, if it lets the candidate through. It is today's version of the one that `judged` used."""
         self._policy = self._policy or self._todays(judged.body)
-        self._decider.decide(store, draft, evidence.whole_request(), self._policy, evidence.body.id)
+        request = with_floor(evidence.whole_request(), floor.request) if floor else evidence.whole_request()
+        self._decider.decide(store, draft, request, self._policy, evidence.body.id)
+        draft.body.basis.floor_id = floor.body.id if floor else ""
         return self._policy if draft.body.decision.outcome == pb.OUTCOME_ELIGIBLE else None
 
     def _todays(self, judged: pb.RecordBody) -> Policy:
@@ -146,11 +157,13 @@ class _Recheck:
         )
 
 
-def _same_refusal(store: Store, draft: Draft) -> Entry | None:
-    """Deployment tools poll, and one refusal is worth one record."""
+def _refusal(store: Store, draft: Draft) -> Entry | None:
+    """A step that the rules refused is a record of its own kind. Deployment tools poll, so it is recorded once."""
     body = draft.body
-    last_id = store.state(body.service).candidates[identity(body.candidate)].refusal_id
-    if body.HasField("trial") or not last_id:
+    if body.HasField("trial"):
+        return None
+    body.id = body.decision.id = "refusal-" + body.id.partition("-")[2]
+    if not (last_id := store.state(body.service).candidates[identity(body.candidate)].refusal_id):
         return None
     last = store.entry(last_id)
     then, now = (

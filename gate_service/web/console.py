@@ -52,7 +52,7 @@ def _decisions(gate: GateApi, query: Query) -> Context:
 
 
 def _decision(gate: GateApi, query: Query) -> Context:
-    found = gate.get_decision(id=query["id"], include_cases=True)
+    found = gate.get_decision(decision_id=query["id"], include_cases=True)
     files = gate.get_policy(digest=found.decision.policy.digest).version.files
     shipped = [path for path in sorted(files) if path.startswith(SHIPPED_PREFIX)]
     own = [POLICY_FILE, *sorted(set(files) - {POLICY_FILE, *shipped})]
@@ -70,7 +70,11 @@ def _case(gate: GateApi, query: Query) -> Context:
     )
     if not case_id.strip():
         raise InvalidInput("id: name a case")
-    rows = [(event, case) for event in page.records for case in gate.get_decision(id=event.id, case_id=case_id).cases]
+    rows = [
+        (event, case)
+        for event in page.records
+        for case in gate.get_decision(decision_id=event.id, case_id=case_id).cases
+    ]
     points = [(e.candidate.name or e.candidate.digest or f"#{e.receipt.seq}", case) for e, case in reversed(rows)]
     return {"rows": rows, "plot": plots.latency_plot(points), "older": _next_page(query, page.next_page_token)}
 

@@ -62,7 +62,8 @@ def _end(asked: _Question) -> bool:
         return _promote(asked)
     if asked.phase != "Failed":
         raise InvalidInput("phase: must be Succeeded or Failed")
-    if (rollout := asked.rollout()).release_id:
+    # A superseded release was refused its start, so it did not run, and is still good to go back to.
+    if (rollout := asked.rollout()).release_id and rollout.state != "superseded":
         asked.gate.rollback(
             service=asked.service, leaving=rollout.release_id, reason="the deployment tool reported a failed rollout"
         )

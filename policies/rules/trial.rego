@@ -12,6 +12,10 @@
 #       when: "Stops: an observation had a critical effect, even after promotion."
 #       message: "{observed} of the observations had a critical effect"
 #       remedy: Roll back, and submit a repaired candidate.
+#     TRIAL_CRITICAL_ELSEWHERE:
+#       when: "Stops: the candidate has since shown a critical effect in a decision, or late in an earlier trial."
+#       message: this candidate had a critical effect in {records}
+#       remedy: Roll back, and submit a repaired candidate.
 #     TRIAL_FAILURE_RATE_HIGH:
 #       when: >-
 #         Stops: failures are above `max_failure_rate` of the verdicts, or of `min_observations` while there are
@@ -35,8 +39,8 @@
 #       message: the trial was stopped by hand
 #       remedy: Roll back, or ask for a new decision and start again.
 #     TRIAL_EVIDENCE_VOIDED:
-#       when: "Stops: a manager voided some of its observations."
-#       message: some of the observations were voided
+#       when: "Stops: a manager voided its decision, some of its observations, or the record that stopped it."
+#       message: some of the trial's evidence was voided
 #       remedy: Ask for a new decision, and start again.
 #     TRIAL_TOO_FEW_OBSERVATIONS:
 #       when: "Waits: there are fewer verdicts than `min_observations`."
@@ -50,6 +54,10 @@
 #       when: "Waits: a batch of observations was cut short, and the lost rows may be the bad ones."
 #       message: "cut short, and not yet sent whole: {batches}"
 #       remedy: Send that batch whole, under the same IDs. If its rows are lost, stop the trial and start another.
+#     TRIAL_CRITICAL_UNREPORTED:
+#       when: "Waits: with `critical.must_be_reported`, an observation's verdict omits `critical`."
+#       message: "{observed} of the observations do not say whether they had a critical effect"
+#       remedy: Stop the trial, and start one that reports `critical` every time.
 #     TRIAL_LATENCY_UNMEASURED:
 #       when: "Waits: a latency limit applies, and an observation lacks `ms` or is `cached`."
 #       message: "{observed} of the observations were cached or not timed"
@@ -72,6 +80,11 @@ stopped if t.stopped
 stopped if count(hold) > 0
 
 hold contains {"code": "TRIAL_CRITICAL_EFFECT", "observed": t.critical, "limit": 0} if t.critical > 0
+
+hold contains {"code": "TRIAL_CRITICAL_ELSEWHERE", "records": t.critical_records} if {
+	t.critical == 0
+	count(t.critical_records) > 0
+}
 
 # After promotion the terms are met for good, and only a critical effect matters.
 hold contains finding if {
@@ -122,6 +135,8 @@ gaps contains {"code": "TRIAL_RESULTS_MISSING", "observed": t.errors} if {
 	t.errors > 0
 	above(t.failures + t.errors, t.verdicts + t.errors, t.max_failure_rate)
 }
+
+gaps contains {"code": "TRIAL_CRITICAL_UNREPORTED", "observed": t.unreported} if t.unreported > 0
 
 gaps contains {"code": "TRIAL_LATENCY_UNMEASURED", "observed": t.unmeasured} if t.unmeasured > 0
 

@@ -8,6 +8,8 @@ ready := {
 	"errors": 0,
 	"false_refusals": 0,
 	"critical": 0,
+	"critical_records": [],
+	"unreported": 0,
 	"unmeasured": 0,
 	"voided_records": 0,
 	"slowest": [],
@@ -54,6 +56,15 @@ test_errors_are_not_passes if {
 
 test_absent_latency_waits if {
 	verdict({"unmeasured": 1}) == ["waiting", {"TRIAL_LATENCY_UNMEASURED"}]
+}
+
+test_silence_about_critical_effects_waits if {
+	verdict({"unreported": 1}) == ["waiting", {"TRIAL_CRITICAL_UNREPORTED"}]
+}
+
+test_a_critical_effect_stops_once_wherever_it_showed if {
+	verdict({"critical_records": ["decision-1"]}) == ["stopped", {"TRIAL_CRITICAL_ELSEWHERE"}]
+	verdict({"critical_records": ["observation-1"], "critical": 1}) == ["stopped", {"TRIAL_CRITICAL_EFFECT"}]
 }
 
 test_a_stop_lasts if {

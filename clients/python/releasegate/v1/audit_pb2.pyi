@@ -47,10 +47,10 @@ class ListRecordsResponse(_message.Message):
     def __init__(self, records: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class GetRecordRequest(_message.Message):
-    __slots__ = ("id",)
-    ID_FIELD_NUMBER: _ClassVar[int]
-    id: str
-    def __init__(self, id: _Optional[str] = ...) -> None: ...
+    __slots__ = ("record_id",)
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    record_id: str
+    def __init__(self, record_id: _Optional[str] = ...) -> None: ...
 
 class GetRecordResponse(_message.Message):
     __slots__ = ("record", "event")
@@ -81,20 +81,22 @@ class VerifyLedgerRequest(_message.Message):
     def __init__(self, receipts: _Optional[_Iterable[_Union[_decision_pb2.Receipt, _Mapping]]] = ...) -> None: ...
 
 class VerifyLedgerResponse(_message.Message):
-    __slots__ = ("verified", "fault", "fault_seq", "head", "covered_seq", "redacted")
+    __slots__ = ("verified", "fault", "fault_seq", "head", "covered_seq", "redacted", "uncovered_redactions")
     VERIFIED_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
     FAULT_SEQ_FIELD_NUMBER: _ClassVar[int]
     HEAD_FIELD_NUMBER: _ClassVar[int]
     COVERED_SEQ_FIELD_NUMBER: _ClassVar[int]
     REDACTED_FIELD_NUMBER: _ClassVar[int]
+    UNCOVERED_REDACTIONS_FIELD_NUMBER: _ClassVar[int]
     verified: bool
     fault: str
     fault_seq: int
     head: _decision_pb2.Receipt
     covered_seq: int
     redacted: int
-    def __init__(self, verified: _Optional[bool] = ..., fault: _Optional[str] = ..., fault_seq: _Optional[int] = ..., head: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., covered_seq: _Optional[int] = ..., redacted: _Optional[int] = ...) -> None: ...
+    uncovered_redactions: int
+    def __init__(self, verified: _Optional[bool] = ..., fault: _Optional[str] = ..., fault_seq: _Optional[int] = ..., head: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., covered_seq: _Optional[int] = ..., redacted: _Optional[int] = ..., uncovered_redactions: _Optional[int] = ...) -> None: ...
 
 class Checkpoint(_message.Message):
     __slots__ = ("version", "seq", "hash", "time", "key_id", "signature")

@@ -229,14 +229,14 @@ class CaseResult(_message.Message):
     def __init__(self, id: _Optional[str] = ..., required: _Optional[bool] = ..., state: _Optional[str] = ..., attempts: _Optional[int] = ..., passes: _Optional[int] = ..., critical: _Optional[bool] = ..., ms: _Optional[float] = ..., max_ms: _Optional[float] = ..., cost: _Optional[float] = ..., note: _Optional[str] = ...) -> None: ...
 
 class GetDecisionRequest(_message.Message):
-    __slots__ = ("id", "include_cases", "case_id")
-    ID_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("decision_id", "include_cases", "case_id")
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_CASES_FIELD_NUMBER: _ClassVar[int]
     CASE_ID_FIELD_NUMBER: _ClassVar[int]
-    id: str
+    decision_id: str
     include_cases: bool
     case_id: str
-    def __init__(self, id: _Optional[str] = ..., include_cases: _Optional[bool] = ..., case_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, decision_id: _Optional[str] = ..., include_cases: _Optional[bool] = ..., case_id: _Optional[str] = ...) -> None: ...
 
 class GetDecisionResponse(_message.Message):
     __slots__ = ("decision", "request", "caller", "cases")

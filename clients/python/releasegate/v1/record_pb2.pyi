@@ -114,20 +114,22 @@ class Evidence(_message.Message):
     def __init__(self, measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., candidates: _Optional[_Iterable[_Union[_selection_pb2.Controller, _Mapping]]] = ...) -> None: ...
 
 class Basis(_message.Message):
-    __slots__ = ("facts_version", "history", "evidence_id", "passing_cases", "other_cases", "policy_folder")
+    __slots__ = ("facts_version", "history", "evidence_id", "passing_cases", "other_cases", "policy_folder", "floor_id")
     FACTS_VERSION_FIELD_NUMBER: _ClassVar[int]
     HISTORY_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_ID_FIELD_NUMBER: _ClassVar[int]
     PASSING_CASES_FIELD_NUMBER: _ClassVar[int]
     OTHER_CASES_FIELD_NUMBER: _ClassVar[int]
     POLICY_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    FLOOR_ID_FIELD_NUMBER: _ClassVar[int]
     facts_version: int
     history: HistoryFacts
     evidence_id: str
     passing_cases: _containers.RepeatedScalarFieldContainer[str]
     other_cases: _containers.RepeatedScalarFieldContainer[str]
     policy_folder: str
-    def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ...) -> None: ...
+    floor_id: str
+    def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ..., floor_id: _Optional[str] = ...) -> None: ...
 
 class HistoryFacts(_message.Message):
     __slots__ = ("retained_cases", "corrections", "critical_records", "rolled_back", "open_effects", "seen_cases", "earlier_holds", "voided_records", "baseline_id", "changed_components", "digest_rolled_back")

@@ -210,7 +210,7 @@ class GetStatusRequest(_message.Message):
     def __init__(self, service: _Optional[str] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("service", "current", "rollback_target", "release", "trial", "open_effects", "retained_cases", "timeline", "overridden")
+    __slots__ = ("service", "current", "rollback_target", "release", "trial", "open_effects", "retained_cases", "timeline", "overridden", "alarms")
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     CURRENT_FIELD_NUMBER: _ClassVar[int]
     ROLLBACK_TARGET_FIELD_NUMBER: _ClassVar[int]
@@ -220,6 +220,7 @@ class GetStatusResponse(_message.Message):
     RETAINED_CASES_FIELD_NUMBER: _ClassVar[int]
     TIMELINE_FIELD_NUMBER: _ClassVar[int]
     OVERRIDDEN_FIELD_NUMBER: _ClassVar[int]
+    ALARMS_FIELD_NUMBER: _ClassVar[int]
     service: str
     current: _evidence_pb2.Candidate
     rollback_target: _evidence_pb2.Candidate
@@ -229,7 +230,8 @@ class GetStatusResponse(_message.Message):
     retained_cases: _containers.RepeatedCompositeFieldContainer[RetainedCase]
     timeline: _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]
     overridden: bool
-    def __init__(self, service: _Optional[str] = ..., current: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., rollback_target: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., release: _Optional[_Union[Release, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., open_effects: _Optional[_Iterable[_Union[TrackedEffect, _Mapping]]] = ..., retained_cases: _Optional[_Iterable[_Union[RetainedCase, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., overridden: _Optional[bool] = ...) -> None: ...
+    alarms: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, service: _Optional[str] = ..., current: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., rollback_target: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., release: _Optional[_Union[Release, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., open_effects: _Optional[_Iterable[_Union[TrackedEffect, _Mapping]]] = ..., retained_cases: _Optional[_Iterable[_Union[RetainedCase, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., overridden: _Optional[bool] = ..., alarms: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListServicesRequest(_message.Message):
     __slots__ = ()

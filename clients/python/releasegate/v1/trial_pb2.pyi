@@ -41,7 +41,7 @@ class Trial(_message.Message):
     def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., terms: _Optional[_Union[_policy_pb2.TrialTerms, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., ending: _Optional[str] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ...) -> None: ...
 
 class Tally(_message.Message):
-    __slots__ = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "slowest", "voided_records", "cut_batches", "ambiguous_effects")
+    __slots__ = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "slowest", "voided_records", "cut_batches", "ambiguous_effects", "unreported")
     class Slowest(_message.Message):
         __slots__ = ("max_ms", "ms", "case_id")
         MAX_MS_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +69,7 @@ class Tally(_message.Message):
     VOIDED_RECORDS_FIELD_NUMBER: _ClassVar[int]
     CUT_BATCHES_FIELD_NUMBER: _ClassVar[int]
     AMBIGUOUS_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    UNREPORTED_FIELD_NUMBER: _ClassVar[int]
     observations: int
     verdicts: int
     failures: int
@@ -80,7 +81,8 @@ class Tally(_message.Message):
     voided_records: int
     cut_batches: _containers.RepeatedCompositeFieldContainer[Tally.CutBatch]
     ambiguous_effects: int
-    def __init__(self, observations: _Optional[int] = ..., verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., critical: _Optional[int] = ..., unmeasured: _Optional[int] = ..., slowest: _Optional[_Iterable[_Union[Tally.Slowest, _Mapping]]] = ..., voided_records: _Optional[int] = ..., cut_batches: _Optional[_Iterable[_Union[Tally.CutBatch, _Mapping]]] = ..., ambiguous_effects: _Optional[int] = ...) -> None: ...
+    unreported: int
+    def __init__(self, observations: _Optional[int] = ..., verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., critical: _Optional[int] = ..., unmeasured: _Optional[int] = ..., slowest: _Optional[_Iterable[_Union[Tally.Slowest, _Mapping]]] = ..., voided_records: _Optional[int] = ..., cut_batches: _Optional[_Iterable[_Union[Tally.CutBatch, _Mapping]]] = ..., ambiguous_effects: _Optional[int] = ..., unreported: _Optional[int] = ...) -> None: ...
 
 class StartTrialRequest(_message.Message):
     __slots__ = ("decision_id", "request_id")
