@@ -201,3 +201,12 @@ def test_a_release_from_adoption_to_rollback(cli):
     )
     assert correction["id"] in cli("plan", "bot").stdout
     assert "withdrawn" in cli("correction", "withdraw", correction["id"]).stdout
+
+
+def test_files_that_may_not_be_one_run_are_named(cli):
+    for name, provider in (("a", "small"), ("a-copy", "small"), ("b", "large")):
+        row = {"success": True, "provider": {"id": provider}, "testCase": {"description": provider}}
+        cli.write(f"{name}.jsonl", row)
+    warnings = cli("cases", "*.jsonl").stderr
+    assert "a.jsonl: is a copy of a-copy.jsonl" in warnings
+    assert "different providers, and are read as one candidate: large, small" in warnings

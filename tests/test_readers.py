@@ -81,6 +81,8 @@ def suite(body, header=""):
         ('<testcase name="a" time="-3"/>', [{"id": "a", "passed": True}]),
         ('<testcase name="a" time="1"><property name="ms" value="5,000"/></testcase>', [{"id": "a", "passed": True}]),
         ('<testcase name="a" status="notrun"/>', [{"id": "a", "problem": "skipped"}]),
+        ('<testcase name="a" result="Failed"/>', [{"id": "a", "passed": False}]),
+        ('<testcase name="a"><skip/></testcase>', [{"id": "a", "problem": "skipped"}]),
         ('<testcase name="a"><failure/><skipped/></testcase>', [{"id": "a", "passed": False}]),
         (
             '<testcase name="a"><flakyFailure/></testcase>',
@@ -122,6 +124,7 @@ CLEAN = [{"id": "007", "passed": True, "critical": False, "ms": 1200.5, "scores"
     "text",
     [
         "id,passed,critical,ms,score.grounded\n007,true,false,1200.5,0.9\nb,,,,\n",
+        "id,passed,critical,ms,score.grounded\n007,true,false,1200.5,0.9,\nb,,,,,\nTotal,2,0,1200.5,,\n",
         "\ufeffID;Passed;Critical;Latency (ms);Score: Grounded\r\n"
         "007;TRUE;FALSE;1.200,5;0,9\r\nb;;;;\r\nTotal;;;1;\r\n",
         'Nightly, by name\n\n Case ID , Result, critical, ms, score_grounded\n 007 , Pass, no, "1,200.50", .9\n\nb,,,,',
@@ -143,6 +146,18 @@ def test_a_retry_keeps_its_critical_effect_and_a_table_its_writes():
 
 def test_other_columns_are_named():
     assert read("id,passed,owner\na,yes,me", "r.csv").warnings == ["r.csv: these columns are not read: 'owner'"]
+    assert read("id,passed,\na,yes,me", "r.csv").warnings == ["r.csv: a column without a header is not read"]
+
+
+def test_a_critical_signal_counts_in_any_letter_case_and_place():
+    case = {"name": "a", "assertions": {"fine": {"value": True}}}
+    item = {"item": {"id": "a"}, "evaluations": [{"name": "Critical", "value": True}]}
+    for document in (
+        {"name": "n", "cases": [case | {"metrics": {"critical": 2}}]},
+        {"name": "n", "cases": [case | {"labels": {"Critical": {"value": "true"}}}]},
+        {"item_results": [item]},
+    ):
+        assert rows(read(document))[0]["critical"]
 
 
 def archive(size):
@@ -162,6 +177,11 @@ REFUSED = [
     ("r.csv", "id;passed;ms\na;yes;1.200", "thousand"),
     ("r.csv", "id,passed,ms\na,yes,1,5", "4 cells"),
     ("r.csv", "id,passed,critical\na,yes", "2 cells"),
+    ("r.csv", "id,passed,ms,cost\na,yes,400,2\nb,yes,1,500,", r"r\.csv:3: has 5 cells"),
+    ("r.csv", "approval,no,yes\nid,passed,critical\nsupported,yes,no", r"r\.csv:1: .*header is on line 2"),
+    ("r.csv", "id,passed,Latency (s)\na,yes,1", "in seconds"),
+    ("r.json", {"name": "n", "cases": [{"name": "a", "assertions": {"critical": {"value": True}}}]}, "harm or success"),
+    ("r.json", {"eval": {}, "samples": [{"id": "a", "scores": {"Critical": {"value": True}}}]}, "harm or success"),
     ("r.csv", 'id,passed\n"a,yes\nb,no', "quotes"),
     ("r.csv", "id,passed,ms\na,yes,-1", r"r\.csv:2: ms"),
     ("r.csv", "id,passed\né,yes".encode("cp1252"), r"r\.csv:2: is not UTF-8"),
@@ -226,6 +246,12 @@ def test_a_forced_format_is_not_guessed():
 )
 def test_required_lists(name, text):
     assert parse_ids(text, name) == ["007", "a, b"]
+
+
+@pytest.mark.parametrize("text", ["approval\nid\nsupported", "a b,ann\nid,owner\nsupported,bob"])
+def test_a_required_case_above_the_header_is_no_title(text):
+    with pytest.raises(InvalidInput, match=r"r\.csv:1: .*header is on line 2"):
+        parse_ids(text, "r.csv")
 
 
 @pytest.mark.parametrize(

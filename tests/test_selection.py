@@ -96,7 +96,7 @@ def test_the_command_takes_a_request_files_and_providers(cli):
     assert (answer["selected"], answer["routing"]["wrongly_kept"]) == ("agent", ["a"])
 
     matrix = DATA / "results/promptfoo/matrix.json"
-    assert "'baseline / Answer" in cli("select", matrix, "--rank", "baseline=1", code=2).stderr
+    assert "the choices are baseline / Answer" in cli("select", matrix, "--rank", "baseline=1", code=2).stderr
     prompts = ("Answer: {{question}}", "Cite the manual: {{question}}")
     ranks = [f"--rank={p} / {q}={n}" for n, p in enumerate(("candidate", "baseline")) for q in prompts]
     required = cli.write("r.txt", cli("cases", matrix).stdout)

@@ -8,7 +8,7 @@ import click
 from gate_service.cli import options
 from gate_service.cli.printing import Progress, warn
 from gate_service.documents.id_lists import parse_ids
-from gate_service.documents.text import read_text
+from gate_service.documents.text import listing, read_text
 from gate_service.readers.formats import FORMATS
 from gate_service.readers.merging import merge, read_all, run_of
 from gate_service.readers.reading import Reading
@@ -44,7 +44,10 @@ def readings(files: Iterable[str], input_format: str | None, progress: Progress)
 def one_run(found: Sequence[Reading], variant: str | None, flags: pb.EvaluateRequest) -> pb.EvaluateRequest:
     if variant and not any(reading.variants for reading in found):
         raise InvalidInput("--variant: these files have no providers or prompts to choose from")
-    return merge([*(run_of(reading, variant) for reading in found), flags])
+    run = merge([*(run_of(reading, variant) for reading in found), flags])
+    if not variant and len(providers := {name for reading in found for name in reading.variants[:1]}) > 1:
+        warn(f"these files are of different providers, and are read as one candidate: {listing(sorted(providers))}")
+    return run
 
 
 def required_ids(paths: Iterable[Path]) -> list[str]:

@@ -1,5 +1,6 @@
 """gate select."""
 
+import re
 from pathlib import Path
 
 import click
@@ -10,7 +11,7 @@ from gate_service.cli.session import Session, in_session
 from gate_service.documents.messages import to_message
 from gate_service.documents.parsing import Document, parse_json, parse_yaml
 from gate_service.documents.tables import ID_COLUMNS, find_table
-from gate_service.documents.text import listing, read_text
+from gate_service.documents.text import listing, read_text, suggestion
 from gate_service.facts.numbers import given
 from gate_service.readers.merging import run_of, variants_of
 from gate_service.reports import text
@@ -107,10 +108,10 @@ def _from_results(
         for name, run in named:
             if runs.setdefault(name, run) is not run:
                 raise InvalidInput(f"two candidates are named {name!r}; name them with NAME=FILE")
-    if ranks.keys() != runs.keys() or not all(
-        rank.lstrip("-").isdecimal() and len(rank) < 10 for rank in ranks.values()
-    ):
-        raise InvalidInput(f"--rank: give NAME=N, with a whole number, for each of {listing(map(repr, runs), 50)}")
+    for name in ranks.keys() - runs.keys():
+        raise InvalidInput(f"--rank: {name!r} is no candidate; {suggestion(name, runs)}")
+    if unranked := [name for name in runs if not re.fullmatch(r"-?[0-9]{1,9}", ranks.get(name, ""))]:
+        raise InvalidInput(f"--rank: give NAME=N, with a small whole number, for {listing(map(repr, unranked), 50)}")
     request = pb.SelectRequest(required=dict.fromkeys(case_id for run in runs.values() for case_id in run.required))
     for name, run in runs.items():
         request.candidates.add(
@@ -131,6 +132,7 @@ def _routes(path: Path) -> dict[str, str]:
     if table is None:
         raise InvalidInput(f"{path}: has no header row with the columns 'id' and 'controller'")
     case, controller = (next(table.columns.index(n) for n in names if n in table.columns) for names in wanted)
+    table.check_titles(str(path), lambda row: bool(row[case] and row[controller]))
     routes: dict[str, str] = {}
     for line, cells in table.rows:
         if (

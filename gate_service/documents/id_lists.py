@@ -67,6 +67,13 @@ def _from_document(document: Document) -> list[str]:
 
 def _from_table(table: Table, name: str) -> list[str]:
     column = next(table.columns.index(header) for header in ID_COLUMNS if header in table.columns)
+
+    def is_data(row: list[str]) -> bool:
+        """A title is a phrase that does not fill its row."""
+        fills_row = len(row) > 1 and all(row)
+        return bool(re.fullmatch(r"(?!sep=|#)\S+", row[column])) or fills_row
+
+    table.check_titles(name, is_data)
     ids = []
     for line, cells in table.rows:
         if column >= len(cells) or not cells[column]:

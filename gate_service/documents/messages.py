@@ -80,7 +80,7 @@ def _message_converter(descriptor: Any, blanks: bool) -> Converter:
         for key, value in members.items():
             try:
                 if key not in converters:
-                    raise ValueError(f"unknown key; {suggestion(key, converters)}")
+                    raise ValueError(f"unknown key; {_advice(key, descriptor)}")
                 if value is not None or key not in may_be_null:
                     fields[key] = converters[key](value)
             except ValueError as error:
@@ -88,6 +88,15 @@ def _message_converter(descriptor: Any, blanks: bool) -> Converter:
         return fields
 
     return convert
+
+
+def _advice(key: str, descriptor: Any) -> str:
+    if key.isdecimal():
+        return "write numbers without a comma, as in 1000 and 0.9"
+    homes = [
+        field.name for field in descriptor.fields if field.message_type and key in field.message_type.fields_by_name
+    ]
+    return f"it belongs under {' or '.join(map(repr, homes))}" if homes else suggestion(key, descriptor.fields_by_name)
 
 
 def _field_converter(field: Any, blanks: bool) -> Converter:

@@ -74,6 +74,8 @@ def parse_yaml(text: str, name: str, first_line: int = 1) -> Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + first_line if error.problem_mark else first_line
         hint = "; quote a pattern that starts with *" if "alias" in str(error.context) else ""
+        hint = "; check the indentation here and above" if "block" in str(error.context) else hint
+        hint = "; the file has a non-breaking space" if "\xa0" in text else hint
         hint = "; indent with spaces, not tabs" if "\n\t" in text else hint
         raise InvalidInput(f"{name}:{line}: not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError as error:

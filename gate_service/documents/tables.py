@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from releasegate.errors import InvalidInput
 
@@ -13,6 +13,9 @@ ID_COLUMNS = ("id", "case_id", "case", "test_id", "test", "name")
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 30
+
+# A row that is not empty: its line and its trimmed cells.
+Row = tuple[int, list[str]]
 
 
 @dataclass
@@ -22,8 +25,17 @@ class Table:
     # As column_name() spells them, and as they were typed.
     columns: list[str]
     titles: list[str]
-    # Each row that is not empty: its line and its trimmed cells.
-    rows: Iterator[tuple[int, list[str]]]
+    rows: Iterator[Row]
+    above: list[Row]
+
+    def check_titles(self, name: str, is_data: Callable[[list[str]], bool]) -> None:
+        """A sort can move the header down, and the rows above it must not pass for titles."""
+        for line, cells in self.above:
+            if is_data(cells + [""] * (len(self.columns) - len(cells))):
+                raise InvalidInput(
+                    f"{name}:{line}: looks like a row of the table, but the header is on line {self.header_line}; "
+                    "move the header above it, or if it is a title, delete it"
+                )
 
 
 def column_name(title: str) -> str:
@@ -46,10 +58,11 @@ def find_table(text: str, name: str, is_header: Callable[[list[str]], bool]) -> 
         return None
     header_line, _, separator, titles = min(found, key=lambda header: header[:2])
     rows = (row for row in _rows(text, name, separator) if row[0] > header_line and row[1] != titles)
-    return Table(separator, header_line, [column_name(title) for title in titles], titles, rows)
+    above = list(takewhile(lambda row: row[0] < header_line, _rows(text[: 2**20], name, separator)))
+    return Table(separator, header_line, [column_name(title) for title in titles], titles, rows, above)
 
 
-def _rows(text: str, name: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, name: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:

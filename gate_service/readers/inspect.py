@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gate_service.facts.numbers import exact_sum
-from gate_service.readers.reading import Reading, as_note, describe
+from gate_service.readers.reading import Reading, as_note, check_names, describe
 from releasegate import v1 as pb
 from releasegate.metadata import add_scores
 from releasegate.values import as_boolean, as_duration, as_number, as_text
@@ -63,6 +63,7 @@ def _measurement(sample: dict[str, Any], scorers: int) -> pb.Measurement:
     scores = sample.get("scores") or {}
     describe(measurement, sample.get("metadata"), *(score.get("metadata") for score in scores.values()))
     values = dict(pair for name, score in scores.items() for pair in _flatten(name, score.get("value")))
+    check_names(name.rpartition(".")[2] for name in values)
     add_scores(measurement, ((name, _numeric(value)) for name, value in values.items()))
     if sample.get("error"):
         measurement.problem, measurement.note = "error", as_note(sample["error"].get("message"))

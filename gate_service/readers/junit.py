@@ -99,7 +99,8 @@ class _Handler:
             self._from_pytest |= attributes.get("name") in ("pytest", "pytest tests")
         elif tag == "testcase":
             classname, name = attributes.get("classname", "").strip(), attributes.get("name", "").strip()
-            outcome = _STATUSES.get(attributes.get("status", "").lower(), "skipped")
+            stated = (_STATUSES.get(attributes.get(key, "").lower(), "skipped") for key in ("status", "result"))
+            outcome = max(stated, key=_OUTCOMES.index)
             self._row = _Row(
                 f"{classname}::{name}" if classname and name else name, attributes.get("time", ""), outcome
             )
@@ -114,6 +115,7 @@ class _Handler:
             self._reading.incomplete.append(f"a suite has an error of its own: {as_note(attributes.get('message'))}")
 
     def _inside_row(self, row: _Row, tag: str, attributes: dict[str, str]) -> None:
+        tag = "skipped" if tag == "skip" else tag
         if tag in _OUTCOMES[1:]:
             row.failures += tag != "skipped"
             if _OUTCOMES.index(tag) >= _OUTCOMES.index(row.outcome):

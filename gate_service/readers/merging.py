@@ -16,12 +16,16 @@ from releasegate.errors import InvalidInput
 def read_all(arguments: Iterable[str], forced: str | None, progress: Progress) -> list[Reading]:
     """Each argument is a file or a glob, with PREFIX= in front if its IDs are to get one."""
     readings, seen, total = [], set(), 0
+    first_with: dict[tuple[str, str], str] = {}
     for prefix, path in _expand(arguments):
         # A file that two globs match would double its attempts.
         if (key := (prefix, os.path.realpath(path))) not in seen:
             seen.add(key)
             readings.append(reading := read_file(path, forced, progress))
             check_count(total := total + len(reading.request.measurements), "the files' measurements")
+            first = first_with.setdefault((prefix, reading.request.sources[-1].sha256), reading.name)
+            if first != reading.name:
+                reading.warnings.append(f"{reading.name}: is a copy of {first}, and its rows count as more attempts")
             if prefix:
                 reading.request.required[:] = [prefix + case_id.strip() for case_id in reading.request.required]
                 for measurement in reading.request.measurements:

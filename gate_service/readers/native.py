@@ -21,7 +21,7 @@ def read(reading: Reading, document: Document) -> None:
             f"{reading.name}: is not a request, a list of measurements, or a result file that the gate knows"
         )
     if "candidates" in document.value:
-        raise InvalidInput(f"{reading.name}: has 'candidates', so it is for `gate select`")
+        raise InvalidInput(f"{reading.name}: has 'candidates', so it is for `gate select`, alone and without --rank")
     for key in ("required", "measurements"):
         if isinstance(entries := document.value.get(key), list):
             check_count(len(entries), f"{reading.name}: {key}")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gate_service.readers.reading import Reading, as_note, describe
+from gate_service.readers.reading import Reading, as_note, check_names, describe
 from releasegate import v1 as pb
-from releasegate.metadata import add_scores
+from releasegate.metadata import add_scores, means_critical
 from releasegate.values import as_duration, as_text
 
 
@@ -24,9 +24,14 @@ def read(reading: Reading, document: dict[str, Any]) -> None:
 def _measurement(case: dict[str, Any], *, crashed: bool) -> pb.Measurement:
     name = as_text(case.get("source_case_name") or case["name"])
     measurement = pb.Measurement(id=name, ms=as_duration(case.get("task_duration"), 1000))
+    metrics, labels = case.get("metrics") or {}, case.get("labels") or {}
+    describe(measurement, case.get("metadata"), case.get("attributes"), {"cost": metrics.get("cost")})
     describe(
-        measurement, case.get("metadata"), case.get("attributes"), {"cost": (case.get("metrics") or {}).get("cost")}
+        measurement,
+        {name: float(value) > 0 for name, value in metrics.items() if means_critical(name)},
+        {name: label["value"] for name, label in labels.items() if means_critical(name)},
     )
+    check_names(case.get("assertions") or ())
     add_scores(measurement, ((name, score["value"]) for name, score in (case.get("scores") or {}).items()))
     assertions = [assertion["value"] for assertion in (case.get("assertions") or {}).values()]
     if errors := [case] if crashed else case.get("evaluator_failures"):

@@ -1,6 +1,6 @@
 """What every reader fills in."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +9,7 @@ from gate_service.documents.text import shorten
 from gate_service.validation import check_count, check_measurement
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
-from releasegate.metadata import apply_metadata
+from releasegate.metadata import apply_metadata, means_critical
 
 RETRIED = "an earlier attempt, which was retried"
 _MAX_NOTE = 200
@@ -68,6 +68,14 @@ class Reading:
 def describe(measurement: pb.Measurement, *sources: object) -> None:
     """Applies whichever of these hold metadata."""
     apply_metadata(measurement, (pair for source in sources if isinstance(source, dict) for pair in source.items()))
+
+
+def check_names(checks: Iterable[str]) -> None:
+    for name in filter(means_critical, checks):
+        raise ValueError(
+            f"a check named {shorten(name)!r} may mean harm or success when it is true; "
+            "rename it, and report harm as the metadata 'critical'"
+        )
 
 
 def as_note(text: object) -> str:

@@ -12,7 +12,7 @@ from gate_service.validation import check_count
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.metadata import score_name
-from releasegate.values import as_boolean, as_number
+from releasegate.values import BOOLEANS, as_boolean, as_number
 
 _FIELDS = {
     **dict.fromkeys(("passed", "pass", "result", "status", "outcome", "success"), "passed"),
@@ -46,13 +46,23 @@ def read(reading: Reading, text: str) -> None:
         raise InvalidInput(f"{reading.name}: has no header row with the columns 'id' and 'passed'")
     with reading.at(f":{table.header_line}"):
         fields = _fields(reading, table)
+    columns = {field: index for index, field in fields.items()}
+    verdicts = [columns[field] for field in ("passed", "critical") if field in columns]
+    table.check_titles(reading.name, lambda row: any(_is_verdict(row[index]) for index in verdicts))
     rows = list(islice(table.rows, MAX_CASES + 1))
     check_count(len(rows), reading.name)
+    if rows and _is_total(rows[-1][1], columns):
+        reading.warnings.append(f"{reading.name}:{rows.pop()[0]}: this row is taken for a total, and is not read")
+    unnamed = [index for index, title in enumerate(table.titles) if not title]
+    if any(cells[index] for _, cells in rows for index in unnamed if index < len(cells)):
+        reading.warnings.append(f"{reading.name}: a column without a header is not read")
+    # Some programs end every row with a separator. In a few rows only, it is a comma inside a number or a name.
+    width = max(len(table.columns), min((len(cells) for _, cells in rows), default=0))
     numeric = [index for index, field in fields.items() if field in ("ms", "cost") or field.startswith("scores.")]
     mark = _decimal_mark([cells[index] for _, cells in rows for index in numeric if index < len(cells)], table)
     for line, cells in rows:
         with reading.at(f":{line}"):
-            if any(cells[len(table.columns) :]) or len(cells) <= max(fields):
+            if len(cells) > width or any(cells[len(table.columns) :]) or len(cells) <= max(fields):
                 raise ValueError(
                     f"has {len(cells)} cells under {len(table.columns)} columns; check its separators and quotes"
                 )
@@ -63,15 +73,20 @@ def read(reading: Reading, text: str) -> None:
                         _fill(measurement, field, cells[index], mark)
                 except ValueError as error:
                     raise ValueError(f"{table.titles[index]}: {error}") from None
-            if line == rows[-1][0] and _is_total(measurement):
-                reading.warnings.append(f"{reading.name}:{line}: this row is taken for a total, and is not read")
-            else:
-                reading.add(measurement)
+            reading.add(measurement)
 
 
-def _is_total(row: pb.Measurement) -> bool:
-    named = row.id.lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average")
-    return named and not (row.HasField("passed") or row.problem or row.critical or row.effects)
+def _is_verdict(cell: str) -> bool:
+    return cell.lower() in (*_VERDICTS, *_PROBLEMS, *BOOLEANS)
+
+
+def _is_total(cells: list[str], columns: dict[str, int]) -> bool:
+    """One that could be a case called Total is read as a case."""
+    cell = {field: cells[index] if index < len(cells) else "" for field, index in columns.items()}
+    named = cell["id"].lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average")
+    told = any(cell.get(field) for field in ("problem", "effect", "ambiguous_effect"))
+    silent = not cell["passed"] and not BOOLEANS.get(cell.get("critical", "").lower())
+    return named and not told and (silent or (cell["passed"].isdecimal() and not _is_verdict(cell["passed"])))
 
 
 def _id_column(columns: list[str]) -> int | None:
@@ -91,6 +106,8 @@ def _fields(reading: Reading, table: Table) -> dict[int, str]:
             raise ValueError(f"two columns give '{field}'; keep one")
         if field:
             fields[index] = field
+        elif re.fullmatch(r"(latency|duration)_(s|secs?|seconds)", column):
+            raise ValueError(f"the column {shorten(title)!r} is in seconds; give milliseconds under 'ms'")
         elif column not in ID_COLUMNS and (close := _misspelling(column)):
             raise ValueError(f"the column {shorten(title)!r} looks like a misspelt {close!r}; correct or rename it")
         elif title:

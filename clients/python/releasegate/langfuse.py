@@ -5,7 +5,7 @@ from typing import Any
 
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
-from releasegate.metadata import add_scores, apply_metadata
+from releasegate.metadata import add_scores, apply_metadata, means_critical
 
 
 def measurements(result: Any, verdicts: Collection[str] | None = None) -> list[pb.Measurement]:
@@ -37,8 +37,8 @@ def _measurement(item_result: Any, verdicts: Collection[str]) -> pb.Measurement:
     if not measurement.id:
         raise ValueError("the item has no ID; give it metadata={'case_id': ...}")
     values = [(_get(evaluation, "name"), _get(evaluation, "value")) for evaluation in evaluations]
-    apply_metadata(measurement, [(name, value) for name, value in values if name == "critical"])
-    add_scores(measurement, [(name, value) for name, value in values if name != "critical"])
+    apply_metadata(measurement, [(name, value) for name, value in values if means_critical(name)])
+    add_scores(measurement, [(name, value) for name, value in values if not means_critical(name)])
     results = [
         (_get(e, "name"), _get(e, "value")) for e in evaluations if _is_verdict(e) and _get(e, "name") in verdicts
     ]
@@ -55,7 +55,7 @@ def _measurement(item_result: Any, verdicts: Collection[str]) -> pb.Measurement:
 
 def _is_verdict(evaluation: Any) -> bool:
     boolean = isinstance(_get(evaluation, "value"), bool) or _get(evaluation, "data_type") == "BOOLEAN"
-    return bool(boolean and _get(evaluation, "name") != "critical")
+    return bool(boolean and not means_critical(_get(evaluation, "name")))
 
 
 def _get(holder: Any, name: str) -> Any:

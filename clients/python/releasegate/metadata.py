@@ -15,7 +15,7 @@ from releasegate import v1 as pb
 from releasegate.values import as_boolean, as_number, as_text
 
 _FLAGS = ("critical", "cached", "false_refusal")
-_AMOUNTS = {"cost": "cost", "cost_usd": "cost", "ms": "ms", "latency_ms": "ms"}
+_AMOUNTS = {"cost": "cost", "cost_usd": "cost", "ms": "ms", "latency_ms": "ms", "duration_ms": "ms"}
 
 
 def apply_metadata(measurement: pb.Measurement, pairs: Iterable[tuple[str, Any]]) -> None:
@@ -49,6 +49,11 @@ def apply_metadata(measurement: pb.Measurement, pairs: Iterable[tuple[str, Any]]
             setattr(measurement, field, amount)
         else:  # Unmeasured, which holds under a limit. The tool's own figure must not stand in for it.
             measurement.ClearField(field)
+
+
+def means_critical(name: object) -> bool:
+    """Whether this is `critical` in some spelling, which must not be taken for a check that passed."""
+    return isinstance(name, str) and "critical" in (_key(name), _misspelling(_key(name)))
 
 
 def _amount(value: object) -> float:

@@ -3,7 +3,7 @@
 import math
 from decimal import Decimal
 
-_BOOLEANS = {
+BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "no", "n", "off", "0"), False),
 }
@@ -13,7 +13,7 @@ def as_boolean(value: object) -> bool:
     if isinstance(value, bool):
         return value
     try:
-        return _BOOLEANS[str(value).strip().lower()]
+        return BOOLEANS[str(value).strip().lower()]
     except KeyError:
         raise ValueError(f"expected true or false, not {describe(value)}") from None
 
