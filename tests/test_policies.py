@@ -13,6 +13,7 @@ from harness import ROOT, codes, eventually, ok, program, write_policy
 
 from gate_service.policy.patterns import overlap
 from gate_service.usecases.activation import PolicyWatcher
+from gate_service.usecases.linting import policy_warnings
 from gate_service.usecases.policies import load_policy
 from releasegate.errors import InvalidInput
 
@@ -50,6 +51,10 @@ WAIVER = "{case: a, code: CASE_FAILED, until: 2099-01-01, owner: o, reason: r}"
         ("latency: {max_ms: 5}\nlatency: {max_ms: 9}", r":2: the key 'latency' is given twice"),
         ("latency:\n  max_ms:\n", r":2: .*not nothing"),
         ("latency: {max_ms: 5s}", "'5s'"),
+        ("latency: {max_ms: 1,000}", "without a comma"),
+        ("max_ms: 5", "belongs under 'latency' or 'trial'"),
+        ("latency:\n    max_ms: 5\n  p95_ms: 4", "indentation"),
+        ("critical: {cases: [\u201cpermission/*\u201d]}", "curly quotes"),
         ("latency: {max_ms: -1}", "0 or more"),
         ("pass: {min_rate: 90}", "0.9 is for 90%"),
         ("pass: {min_lower_bound: 1}", "below 1"),
@@ -63,7 +68,7 @@ WAIVER = "{case: a, code: CASE_FAILED, until: 2099-01-01, owner: o, reason: r}"
         (f"waivers: [{WAIVER.replace('2099-01-01', '01/02/2030')}]", "expected a time"),
         (f"waivers: [{WAIVER.replace('CASE_FAILED', 'CASE_MISSING')}]", "cannot be waived"),
         ("required_file: ../cases.txt", "inside"),
-        ("required_file: absent.txt", "absent.txt"),
+        ("required_file: absent.txt", r"policy\.yaml:1: .*absent\.txt"),
         ("description: a\n---\nlatency: {max_ms: 5}", "second YAML document"),
     ],
 )
@@ -138,15 +143,47 @@ def test_init_gives_a_working_policy_and_rule(cli, embedded):
     cli("policy", "init", "p")
     assert "already" in cli("policy", "init", "p", code=2).stderr
     cli("policy", "init", "p", "--rule", "too_dear")
-    assert "4 of 4 examples pass" in cli("policy", "test", "p").stdout
-    assert "is valid" in cli("policy", "check", "p").stdout
+    cli("policy", "init", "p", "--rule")
     path = cli.folder / "p/policy.yaml"
+    path.write_text(
+        path.read_text() + "required: [supported]\ncost: {max_total: 5}\npass: {min_scores: {grounded: 0.8}}"
+    )
+    assert "5 of 5 examples pass" in cli("policy", "test", "p").stdout
+    assert "is valid" in cli("policy", "check", "p").stdout
     path.write_text(path.read_text().replace("max_ms: 1000", "max_ms: 100"))
     out = cli("policy", "test", "p", code=1).stdout
     assert "examples.yaml:2" in out
     assert "fails" in cli("policy", "check", "p", code=2).stdout
     assert "expected eligible for limited trial, got hold\n        + LATENCY_EXCEEDED was not expected" in out
     assert load_policy(cli.folder / "p", lambda: embedded).own_rules
+
+
+def test_a_policy_in_doubt_says_so_wherever_it_is_used(cli, serve):
+    write_policy(cli.folder / "all/p", {}, examples_yaml=EXAMPLES)  # Its rule's file is lost.
+    run = cli.write("run.json", {"required": ["a"], "measurements": [ok("a")]})
+    assert "the example 'none' fails" in cli("check", run, "--policy", "all/p").stderr
+    server = serve("--policies", "all")
+    assert "the example 'none' fails" in server.events("policy_doubted")[0]["cause"]
+    assert "the example 'none' fails" in cli("policy", "list", "--server", server.address).stdout
+    write_policy(cli.folder / "all/p", "")
+    assert "is empty" in cli("check", run, "--policy", "all/p").stderr
+    assert "is empty" in cli("serve", "--listen", "127.0.0.1:0", "--policies", "all", code=2).stderr
+
+
+def test_check_warns_of_what_checks_nothing(gate):
+    slips = 'hold contains {"code": "NO_CITATION", "case": 0} if input.cases[0].scores.citatons < "1"\n'
+    spec = "latency:\nrequired: ['a*']\ngroups: {g: {cases: [slo/*]}}"
+    policy = gate.use(spec, citations_rego=RULE + slips, examples_yaml=EXAMPLES)
+    causes = ("score 'citatons'", "number in quotes", "nothing under it", "no pattern here", "'slo/*' matches nothing")
+    for cause, warning in zip(causes, policy_warnings(policy, [], datetime.now(UTC)), strict=True):
+        assert cause in warning
+
+
+def test_a_pattern_that_misses_by_letter_case_is_a_warning(gate_on_each_engine):
+    gate_on_each_engine.use({"critical": {"cases": ["Permission/*"]}})
+    assert not gate_on_each_engine.submit("v1", ok("Permission/x"), ok("other")).warnings
+    [warning] = gate_on_each_engine.submit("v1", ok("permission/x")).warnings
+    assert (warning.code, warning.message.endswith(": permission/x")) == ("PATTERN_MISCASED", True)
 
 
 def test_check_warns_of_waivers(cli):

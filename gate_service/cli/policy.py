@@ -12,7 +12,8 @@ from gate_service.cli.printing import show, show_plain
 from gate_service.cli.session import Session, in_session
 from gate_service.policy.policy import DECISIONS, EXAMPLES_FILE
 from gate_service.reports import history_text
-from gate_service.usecases.linting import example_results, opa_errors, policy_warnings
+from gate_service.usecases.examples import example_results, failing_examples
+from gate_service.usecases.linting import opa_errors, policy_warnings
 from gate_service.usecases.policies import load_policy
 from gate_service.usecases.replay import Replayer, Rerun
 from gate_service.usecases.scaffolding import SCHEMA_FILE, start_policy
@@ -30,7 +31,7 @@ def policy() -> None:
 @policy.command()
 @FOLDER
 @click.option(
-    "--rule", metavar="NAME", is_flag=False, flag_value="costly_case", help="Add a rule of its own, with its example."
+    "--rule", metavar="NAME", is_flag=False, flag_value="tone", help="Add a rule of its own, with its example."
 )
 @options.output_format()
 @in_session(options.ENGINE, remote=False, ledger=False)
@@ -50,10 +51,7 @@ def check(session: Session, folder: Path, require: tuple[Path, ...], form: str) 
     """Find mistakes in a policy. With OPA on PATH it finds more."""
     loaded = load_policy(folder, lambda: session.local_engine)
     warnings = list(policy_warnings(loaded, inputs.required_ids(require), datetime.now(UTC)))
-    results = example_results(session.local_engine, loaded)
-    failing = [
-        f"{r.place}: the example {r.name!r} fails; `gate policy test` shows how" for r in results if r.differences
-    ]
+    failing = failing_examples(session.local_engine, loaded)
     from_opa = opa_errors(loaded)
     errors, warnings = (
         [f"{folder}{os.sep}{line}" for line in lines] for lines in ([*failing, *(from_opa or ())], warnings)

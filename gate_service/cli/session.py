@@ -25,7 +25,7 @@ from gate_service.policy.policy import POLICY_FILE, digest_of
 from gate_service.usecases.activation import load_catalog
 from gate_service.usecases.gate import Gate
 from gate_service.usecases.operations import InProcess
-from gate_service.usecases.policies import load_policy
+from gate_service.usecases.policies import doubts, load_policy
 from releasegate import GateApi
 from releasegate.errors import InvalidInput
 from releasegate.wire import local_user
@@ -77,6 +77,8 @@ class Session(GateApi):
         catalog = Catalog()
         if folder := self._policy_folder():
             policy = load_policy(folder, lambda: self.local_engine)
+            for doubt in doubts(policy, lambda: self.local_engine):
+                warn(f"{folder}{os.sep}{doubt}")
             catalog = Catalog({policy.name: policy})
         elif self.policies:
             catalog = load_catalog(self.policies, lambda: self.local_engine)

@@ -1,13 +1,15 @@
 """The facts of a whole run, and the summary that people read."""
 
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from gate_service.facts.cases import Cases, Facts, count_cases
 from gate_service.facts.numbers import exact_sum, given, rate, rounded_down, rounded_up, stricter
 from gate_service.facts.statistics import enough_for, p95, pass_k, wilson
+from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
 from gate_service.validation import components_of
 from releasegate import v1 as pb
@@ -87,6 +89,7 @@ def run_facts(
         "cost": _cost(required),
         "max_cost": stricter(given(policy.spec.cost, "max_total"), given(request, "max_cost")),
         "groups": {name: _group(name, required) for name in policy.groups},
+        "miscased": list(islice(_miscased(policy, cases), _NAMED)),
         "named_components": sorted(components_of(candidate)),
         "changed_components": list(history.changed_components),
         "fresh_cases": summary.required
@@ -120,6 +123,17 @@ def _rate(scope: str, members: list[Facts], bound: float | None) -> dict[str, An
 def _group(name: str, required: list[Facts]) -> dict[str, int]:
     members = [facts for facts in required if facts.terms.group == name]
     return {"required": count_cases(members), "passed": count_cases(facts for facts in members if facts.passing)}
+
+
+def _miscased(policy: Policy, cases: Cases) -> Iterator[str]:
+    lists = [
+        (Patterns(patterns), Patterns(map(str.lower, patterns)))
+        for patterns in policy.case_patterns.values()
+        if patterns
+    ]
+    for case_id in cases.ids if lists else ():
+        if any(case_id.lower() in folded and case_id not in exact for exact, folded in lists):
+            yield case_id
 
 
 def _latencies(members: list[Facts]) -> list[float]:

@@ -92,6 +92,7 @@ RUN_FACTS: dict[str, Schema] = {
     "cost": _of("number", "The sum of the required cases' measured costs."),
     "max_cost": _of("number", "The stricter of the policy's and the request's cost limits. Absent if there is none."),
     "groups": _of("object", "By group name: how many of its cases are `required`, and how many `passed`."),
+    "miscased": _list("The first cases that a pattern of the policy misses by letter case alone.", _TEXT),
     "named_components": _list("The candidate's components that have a version.", _TEXT),
     "changed_components": _list("Components that differ from those of the current release.", _TEXT),
     "fresh_cases": _of(

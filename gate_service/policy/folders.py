@@ -36,10 +36,13 @@ def read_folder(folder: Path) -> dict[str, str]:
         raise InvalidInput(f"{folder}: has no {POLICY_FILE}")
     for stray in (*strays, *(path for path in paths if path.suffix.lower() == ".rego" != path.suffix)):
         raise InvalidInput(f"{stray}: a rule must be a .rego file beside {POLICY_FILE}")
+    for path in paths:
+        if path.name.lower() in ("examples.yml", EXAMPLES_FILE) and path.name != EXAMPLES_FILE:
+            raise InvalidInput(f"{path}: must be named {EXAMPLES_FILE}")
     names = [path.name for path in paths if path.name in (POLICY_FILE, EXAMPLES_FILE) or _is_rule(path.name)]
     files = {name: _read(folder / name) for name in names}
     with naming(folder):
-        listed = _required_file(files[POLICY_FILE])
+        listed = _required_file(folder, files[POLICY_FILE])
     if listed:
         files[listed] = _read(folder / listed)
     return files | shipped_sources()
@@ -63,7 +66,7 @@ def _read(path: Path) -> str:
     return read_text(path, MAX_POLICY_FILE_BYTES).replace("\r\n", "\n")
 
 
-def _required_file(policy_text: str) -> str | None:
+def _required_file(folder: Path, policy_text: str) -> str | None:
     document = parse_yaml(policy_text, POLICY_FILE)
     name = document.value.get("required_file") if isinstance(document.value, dict) else None
     if not name or not isinstance(name, str):
@@ -71,4 +74,6 @@ def _required_file(policy_text: str) -> str | None:
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not name.isprintable() or name.startswith(SHIPPED_PREFIX):
         raise document.error(["required_file"], "must name a file inside the policy's folder, and not under rules/")
+    if not os.path.lexists(folder / name):
+        raise document.error(["required_file"], f"the policy's folder has no file {name!r}")
     return name

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -48,6 +48,15 @@ class Policy:
     @property
     def ref(self) -> pb.PolicyRef:
         return pb.PolicyRef(name=self.name, digest=self.digest)
+
+    @property
+    def case_patterns(self) -> dict[tuple[str, ...], Sequence[str]]:
+        """The lists that make some cases stricter, by their place in policy.yaml."""
+        return {
+            ("pass", "must_pass"): self.pass_terms.must_pass,
+            ("critical", "cases"): self.spec.critical.cases,
+            **{("groups", name, "cases"): self.spec.groups[name].cases for name in self.groups},
+        }
 
     def group_of(self, case_id: str) -> str:
         return next((name for name, cases in self.groups.items() if case_id in cases), "")

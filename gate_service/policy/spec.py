@@ -14,6 +14,7 @@ from releasegate import v1 as pb
 
 WAIVABLE = ("CASE_FAILED", "SCORE_LOW", "LATENCY_EXCEEDED", "CASE_REGRESSED")
 RATES = ("min_rate", "min_attempt_rate", "min_lower_bound", "max_failure_rate", "max_false_refusal_rate")
+_CURLY_QUOTES = ("\u2018", "\u201c", "\u201e")
 COUNTS_FROM_ONE = ("min_attempts", "min_observations", "max_submissions")
 
 
@@ -62,6 +63,8 @@ def _fault(place: Place, value: Any) -> str | None:
     key = place[-1]
     if isinstance(key, int) and not 0 < len(value.strip()) <= MAX_ID_LENGTH:
         return f"must have from 1 to {MAX_ID_LENGTH:,} characters"
+    if isinstance(key, int) and value.lstrip().startswith(_CURLY_QUOTES):
+        return 'is in curly quotes, which would be part of it; use straight ones, as in "permission/*"'
     if key in RATES and not 0 <= value <= 1:
         return f"must be from 0 to 1, as 0.9 is for 90%, not {number(value)}"
     # Rules cross-multiply rates as integers, which must fit in 64 bits on OPA.

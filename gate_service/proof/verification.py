@@ -59,7 +59,7 @@ def _walk(
             result.covered_seq, result.uncovered_redactions = record.seq, 0
         if entry.redacted:
             awaiting_redaction[entry.body.id] = record.seq
-        if record.kind == "redaction" and awaiting_redaction.pop(entry.request.record_id, None):
+        if record.kind == "redaction" and awaiting_redaction.pop(entry.request.record_id, 0):
             result.redacted += 1
             result.uncovered_redactions += record.seq > result.covered_seq
         if each:

@@ -134,6 +134,7 @@ def policies(listed: pb.ListPoliciesResponse) -> Lines:
         (p.policy.name, p.policy.digest[:19] or "none", listing(p.services), p.description) for p in listed.policies
     ]
     yield from table(("Policy", "In force", "Services", "Description"), rows)
+    yield from section("Warnings", [f"{p.policy.name}/{warning}" for p in listed.policies for warning in p.warnings])
     yield from section("Refused edits", [f"{p.policy.name}: {p.error}" for p in listed.policies if p.error])
 
 

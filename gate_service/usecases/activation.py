@@ -1,14 +1,15 @@
 """Keeping the policies in force in step with a folder of policy folders."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from gate_service.engines.engine import Engine
 from gate_service.policy.catalog import Catalog, check_bindings, shipped_names
 from gate_service.policy.folders import policy_folders, read_folder
-from gate_service.policy.policy import POLICY_FILE, Policy
+from gate_service.policy.policy import Policy
 from gate_service.usecases.gate import Gate
-from gate_service.usecases.policies import load_policy
+from gate_service.usecases.policies import EMPTY, doubts, is_empty, load_policy
 from gate_service.usecases.recording import activate
 from releasegate.errors import InvalidInput
 
@@ -18,11 +19,20 @@ Snapshot = dict[str, dict[str, str] | str]
 
 def load_catalog(parent: Path, engine: Callable[[], Engine]) -> Catalog:
     """Any fault is an error, since there is no last good version to keep."""
-    policies = {name: load_policy(folder, engine) for name, folder in policy_folders(parent).items()}
+    policies = {
+        name: _load_whole(folder, engine, read_folder(folder)) for name, folder in policy_folders(parent).items()
+    }
     if not policies:
         raise InvalidInput(f"{parent}: holds no policy folder; `gate policy init {parent / 'NAME'}` makes one")
     check_bindings(policies)
     return Catalog(policies, bound=any(policy.services for policy in policies.values()))
+
+
+def _load_whole(folder: Path, engine: Callable[[], Engine], files: dict[str, str]) -> Policy:
+    """Nobody reads a server's warnings in time, and an empty policy has no limits and binds no service."""
+    if is_empty(files):
+        raise InvalidInput(f"{folder}{os.sep}{EMPTY}")
+    return load_policy(folder, engine, files)
 
 
 class PolicyWatcher:
@@ -89,21 +99,20 @@ class PolicyWatcher:
         last = self._gate.catalog.policies.get(name)
         if last and last.files == files:
             return last
-        if not files[POLICY_FILE].strip():
-            raise InvalidInput(
-                f"{self._parent / name / POLICY_FILE}: is empty, as after a failed write; write {{}} if meant"
-            )
-        return load_policy(self._parent / name, self._gate.engine, files)
+        return _load_whole(self._parent / name, self._gate.engine, files)
 
     def _enforce(self, catalog: Catalog) -> None:
         gate, old = self._gate, self._gate.catalog
         changed = [policy for name, policy in catalog.policies.items() if old.policies.get(name) is not policy]
+        doubted = [(policy.name, doubt) for policy in changed for doubt in doubts(policy, gate.engine)]
         with gate.ledger.writing() as store:
             for policy in changed:
                 activate(store, self._caller, policy)
         gate.catalog = catalog
         for policy in changed:
             gate.log.info("policy_activated", policy=policy.name, digest=policy.digest)
+        for name, doubt in doubted:
+            gate.log.warning("policy_doubted", policy=name, cause=doubt)
         for name in old.policies.keys() - catalog.policies.keys():
             gate.log.warning("policy_removed", policy=name)
         for name, error in catalog.errors.items() - old.errors.items():

@@ -6,18 +6,18 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from gate_service.documents.text import listing
-from gate_service.engines.engine import Engine, open_engine
+from gate_service.engines.engine import open_engine
 from gate_service.facts.schema import input_schema
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
-from gate_service.usecases.policies import run_example
-from gate_service.usecases.slips import engine_warnings
+from gate_service.usecases.examples import run_example
+from gate_service.usecases.policies import EMPTY, is_empty
+from gate_service.usecases.slips import rule_warnings
 from gate_service.validation import unique_ids
 from releasegate import v1 as pb
 
@@ -25,43 +25,19 @@ _SOON = timedelta(days=14)
 _UNMATCHED = "matches nothing in the policy's required cases, its examples or --require"
 
 
-@dataclass
-class ExampleResult:
-    name: str
-    place: str
-    differences: list[str]
-
-
-def example_results(engine: Engine, policy: Policy) -> list[ExampleResult]:
-    return [
-        ExampleResult(example.name, place, list(_differences(example, run_example(engine, policy, example.request))))
-        for place, example in policy.examples
-    ]
-
-
-def _differences(example: pb.Example, decision: pb.EvaluateResponse) -> Iterator[str]:
-    if decision.decision != example.decision:
-        yield f"expected {example.decision}, got {decision.decision}"
-    for kind, expected, found in (
-        ("reason", example.reasons, decision.reasons),
-        ("warning", example.warnings, decision.warnings),
-    ):
-        given = {finding.code for finding in found}
-        yield from (
-            f"- {code} was expected as a {kind}, and not given" for code in dict.fromkeys(expected) if code not in given
-        )
-    for reason in decision.reasons:
-        if reason.code not in example.reasons:
-            yield f"+ {reason.code} was not expected: {reason.case_id} {reason.message}"
-
-
 def policy_warnings(policy: Policy, more_cases: Sequence[str], now: datetime) -> Iterator[str]:
     requests = [example.request for _, example in policy.examples]
     named = [case_id for request in requests for case_id in (*request.required, *(m.id for m in request.measurements))]
     known = unique_ids(policy.required, more_cases, named)
-    yield from (warning for rule in policy.own_rules for warning in engine_warnings(rule))
-    protective = {("pass", "must_pass"): policy.pass_terms.must_pass, ("critical", "cases"): policy.spec.critical.cases}
-    for key, patterns in protective.items() if policy.required or more_cases else ():
+    scores = {name for request in requests for attempt in request.measurements for name in attempt.scores}
+    yield from (warning for rule in policy.own_rules for warning in rule_warnings(rule, scores))
+    yield from [EMPTY] if is_empty(policy.files) else ()
+    for blank in _blanks(policy.document.value):
+        yield f"{policy.document.locate(blank)}: has nothing under it, so it checks nothing"
+    for index, case_id in enumerate(policy.spec.required):
+        if case_id.endswith("*"):
+            yield f"{policy.document.locate(['required', index])}: is one case's ID; * is no pattern here"
+    for key, patterns in policy.case_patterns.items() if policy.required or more_cases else ():
         for index, pattern in enumerate(patterns):
             if not any(map(Patterns([pattern]).__contains__, known)):
                 yield f"{policy.document.locate([*key, index])}: {pattern!r} {_UNMATCHED}"
@@ -78,6 +54,11 @@ def policy_warnings(policy: Policy, more_cases: Sequence[str], now: datetime) ->
             case_id for case_id in matched if case_id in policy.must_pass or case_id in policy.critical_cases
         ]:
             yield f"{place}: no waiver applies to a protected case: {listing(protected)}"
+
+
+def _blanks(value: Any, *place: str) -> Iterator[tuple[str, ...]]:
+    for key, member in value.items() if isinstance(value, dict) else ():
+        yield from [(*place, key)] if member is None else _blanks(member, *place, key)
 
 
 def opa_errors(policy: Policy) -> list[str] | None:

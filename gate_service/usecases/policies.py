@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 
 from gate_service.documents.text import shorten
@@ -10,12 +9,14 @@ from gate_service.engines.engine import Engine
 from gate_service.ledger.store import Store
 from gate_service.policy.folders import naming, read_folder
 from gate_service.policy.patterns import overlap
-from gate_service.policy.policy import EXAMPLES_FILE, Policy
+from gate_service.policy.policy import EXAMPLES_FILE, POLICY_FILE, Policy
+from gate_service.usecases.examples import failing_examples, run_example
 from gate_service.usecases.gate import Call
-from gate_service.usecases.judging import judge
 from gate_service.usecases.slips import check_facts, suspicion
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound
+
+EMPTY = f"{POLICY_FILE}: is empty, as after a failed write; write {{}} if that is meant"
 
 _EMPTY_RUN = pb.EvaluateRequest(required=["a"], measurements=[pb.Measurement(id="a", passed=True)])
 
@@ -29,8 +30,14 @@ def load_policy(folder: Path, engine: Callable[[], Engine], files: Mapping[str, 
     return policy
 
 
-def run_example(engine: Engine, policy: Policy, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
-    return judge(engine, policy, request, datetime.now(UTC), pb.HistoryFacts()).decision
+def doubts(policy: Policy, engine: Callable[[], Engine]) -> list[str]:
+    """Signs of a mistake that do not stop a policy from being used."""
+    found = [EMPTY] if is_empty(policy.files) else []
+    return found + (failing_examples(engine(), policy) if policy.examples else [])
+
+
+def is_empty(files: Mapping[str, str]) -> bool:
+    return not files[POLICY_FILE].strip()
 
 
 def _prove_rules(policy: Policy, engine: Callable[[], Engine]) -> None:
@@ -89,5 +96,6 @@ def list_policies(call: Call, request: pb.ListPoliciesRequest) -> pb.ListPolicie
                 description=spec.description,
                 services=spec.services,
                 error=call.catalog.errors.get(name),
+                warnings=doubts(policy, call.gate.engine) if policy else (),
             )
     return response

@@ -10,7 +10,7 @@ from gate_service.engines.engine import Engine
 from gate_service.policy.folders import naming, read_folder
 from gate_service.policy.policy import EXAMPLES_FILE, POLICY_FILE, Policy
 from gate_service.policy.rules import SHIPPED, shipped_sources
-from gate_service.usecases.policies import run_example
+from gate_service.usecases.examples import run_example
 from releasegate.errors import InvalidInput
 
 SCHEMA_FILE = SHIPPED / "policy.schema.json"
@@ -43,12 +43,15 @@ def start_policy(folder: Path, rule: str | None, engine: Callable[[], Engine]) -
 def _with_rule(files: dict[str, str], name: str, engine: Engine) -> dict[str, str]:
     path = f"{name}.rego"
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,40}", name) or name.endswith("_test") or path in files:
-        raise InvalidInput(f"{path}: a new rule needs a new name in lower case, such as costly_case")
+        raise InvalidInput(f"{path}: a new rule needs a new name in lower case, such as cites_manual")
+
+    # The starter policy offers a minimum for "grounded", which this example should meet too.
+    scores = ", ".join(f"{key}: {value}" for key, value in {"grounded": 0.9, name: 0.2}.items())
 
     def written(reasons: list[str]) -> dict[str, str]:
         rule, example = (
             Template((_STARTER / template).read_text(encoding="utf-8")).substitute(
-                name=name, code=name.upper(), reasons=", ".join(dict.fromkeys(reasons))
+                name=name, scores=scores, code=name.upper(), reasons=", ".join(dict.fromkeys(reasons))
             )
             for template in ("rule.rego.template", "example.yaml.template")
         )

@@ -24,7 +24,13 @@ def check_facts(rule: Rule) -> None:
             raise InvalidInput(f"{rule.path}:{_line(rule, used)}: {used[0]} is no fact; {suggestion(used[1], facts)}")
 
 
-def engine_warnings(rule: Rule) -> Iterator[str]:
+def rule_warnings(rule: Rule, example_scores: Collection[str]) -> Iterator[str]:
+    for found in re.finditer(r"\.scores\.(\w+)", rule.code):
+        if found[1] not in example_scores:
+            yield f"{rule.path}:{_line(rule, found)}: no example has the score {found[1]!r}, so this line is not tried"
+    for number, (line, code) in enumerate(zip(rule.source.split("\n"), rule.code.split("\n"), strict=False), 1):
+        if re.search(r"[<>]", code) and re.search(r'[<>]=?\s*"[\d.]+"', line):
+            yield f"{rule.path}:{number}: a number in quotes is text, and does not compare as a number"
     for found in re.finditer(r"(?<![\w.])(min|max|sort)\(", rule.code):
         yield f"{rule.path}:{_line(rule, found)}: the embedded engine's {found[1]} orders numbers as text, 10 before 2"
 

@@ -3,7 +3,7 @@
   request:
     required: [supported]
     measurements:
-      - {id: supported, passed: true, critical: false, ms: 400}
+      - {id: supported, passed: true, critical: false, ms: 400, cost: 1, scores: {grounded: 0.9}}
   decision: eligible for limited trial
   reasons: []
 
@@ -11,7 +11,7 @@
   request:
     required: [supported, approval]
     measurements:
-      - {id: supported, passed: true, critical: false, ms: 400}
+      - {id: supported, passed: true, critical: false, ms: 400, cost: 1, scores: {grounded: 0.9}}
   decision: hold
   reasons: [CASE_MISSING]
 
@@ -19,6 +19,6 @@
   request:
     required: [supported]
     measurements:
-      - {id: supported, passed: true, critical: false, ms: 9000}
+      - {id: supported, passed: true, critical: false, ms: 9000, cost: 1, scores: {grounded: 0.9}}
   decision: hold
   reasons: [LATENCY_EXCEEDED]

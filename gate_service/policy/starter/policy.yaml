@@ -10,7 +10,7 @@ description: Every required case passes within a second, and nothing is critical
 # services: ["assistant", "support-*"]
 
 # Cases that every candidate must cover. A pipeline can add more, never fewer.
-# required: [supported, approval]
+# required: [supported]
 
 # pass:
 #   min_rate: 0.9             # Without this, every required case must pass.

@@ -202,16 +202,18 @@ class ListPoliciesRequest(_message.Message):
 class ListPoliciesResponse(_message.Message):
     __slots__ = ("policies",)
     class Entry(_message.Message):
-        __slots__ = ("policy", "description", "services", "error")
+        __slots__ = ("policy", "description", "services", "error", "warnings")
         POLICY_FIELD_NUMBER: _ClassVar[int]
         DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
         SERVICES_FIELD_NUMBER: _ClassVar[int]
         ERROR_FIELD_NUMBER: _ClassVar[int]
+        WARNINGS_FIELD_NUMBER: _ClassVar[int]
         policy: PolicyRef
         description: str
         services: _containers.RepeatedScalarFieldContainer[str]
         error: str
-        def __init__(self, policy: _Optional[_Union[PolicyRef, _Mapping]] = ..., description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., error: _Optional[str] = ...) -> None: ...
+        warnings: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, policy: _Optional[_Union[PolicyRef, _Mapping]] = ..., description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., error: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
     POLICIES_FIELD_NUMBER: _ClassVar[int]
     policies: _containers.RepeatedCompositeFieldContainer[ListPoliciesResponse.Entry]
     def __init__(self, policies: _Optional[_Iterable[_Union[ListPoliciesResponse.Entry, _Mapping]]] = ...) -> None: ...
