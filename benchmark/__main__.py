@@ -8,6 +8,7 @@ import platform
 import re
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -112,6 +113,10 @@ def full_ledger(folder: Path) -> Iterator[Row]:
     for action in ("export", "verify"):
         peak = subjects.peak_megabytes(folder, "audit", action, "--ledger", "full.db")
         yield memory(f"`gate audit {action}`, 100,000 records", peak, 200)
+    with (folder / "export.jsonl").open("w") as export:
+        subprocess.run([subjects.GATE, "audit", "export", "--ledger", "full.db"], cwd=folder, stdout=export, check=True)
+    peak = subjects.peak_megabytes(folder, "audit", "verify", "export.jsonl")
+    yield memory("`gate audit verify`, offline on their export", peak, 200)
 
 
 def many_callers(folder: Path, name: str, ledger: str) -> Row:

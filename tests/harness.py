@@ -200,14 +200,14 @@ class Server:
 class Opa:
     """An OPA that the gate does not own."""
 
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, *flags):
+        self.port, self._flags = free_port(), flags
         self.url = f"http://127.0.0.1:{self.port}"
         self.start()
 
     def start(self):
         command = [program("opa"), "run", "--server", f"--addr=127.0.0.1:{self.port}", "--skip-version-check"]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen([*command, *self._flags], stderr=subprocess.DEVNULL)
         eventually(lambda: listening(self.port))
 
     def close(self):

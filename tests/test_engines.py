@@ -149,6 +149,16 @@ def test_a_shared_opa_keeps_versions_apart_and_is_refilled_after_a_restart(tmp_p
     assert gate.submit("v1").outcome == pb.OUTCOME_ELIGIBLE
 
 
+def test_a_guarded_opa_gets_its_token(tmp_path, opened, monkeypatch):
+    (tmp_path / "authz.rego").write_text('package system.authz\nallow := input.identity == "a-token"')
+    guarded = opened(Opa("--authentication=token", "--authorization=basic", tmp_path / "authz.rego"))
+    monkeypatch.setenv("GATE_OPA_TOKEN", "another")
+    with pytest.raises(Unavailable, match="HTTP 401"):
+        value(opened(open_engine("opa", guarded.url)), "x := 1")
+    monkeypatch.setenv("GATE_OPA_TOKEN", "a-token")
+    assert value(opened(open_engine("opa", guarded.url)), "x := 1") == 1
+
+
 def private_opa(server):
     def children(pid):
         return [int(n) for task in Path(f"/proc/{pid}/task").iterdir() for n in (task / "children").read_text().split()]

@@ -16,6 +16,7 @@ from opa_client.errors import RegoParseError
 
 from gate_service.engines.engine import RULE_DEADLINE, Engine, Failure, Job, Result
 from gate_service.engines.opa_process import OpaProcess
+from gate_service.engines.opa_session import NeighbourSession
 from gate_service.policy.rules import PACKAGE, Rule
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, Unavailable
@@ -67,9 +68,8 @@ class OpaEngine(Engine):
             )
             for timeout in (_SHIPPED_RULES_DEADLINE, RULE_DEADLINE)
         )
-        for client in (self._patient, self._strict):
-            # Plain HTTP to a neighbour never goes through the environment's proxy.
-            client._session.trust_env = parts.scheme == "https"
+        for client in (self._patient, self._strict) if parts.scheme == "http" else ():
+            client._session = NeighbourSession(f"http://{client.host}:{port}", client._session.headers)
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         self._revive()

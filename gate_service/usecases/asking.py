@@ -5,6 +5,7 @@ so what one said of some facts is also remembered, and the engine sees only the 
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -148,11 +149,18 @@ def _read(rule: Rule, facts: Iterable[str], policy: Facts) -> tuple[list[str], F
     """The names of the facts, and the part of the policy, that the rule is given."""
     if rule.reads is None:
         return list(facts), policy
+    names, policy_keys = _parsed_reads(rule.reads)
     part: dict[str, Any] = {}
-    for section, _, key in (name.removeprefix("policy.").partition(".") for name in rule.reads if "." in name):
+    for section, key in policy_keys:
         if section in policy and (not key or key in policy[section]):
             part[section] = part.get(section, {}) | {key: policy[section][key]} if key else policy[section]
-    return [name for name in rule.reads if "." not in name], part
+    return names, part
+
+
+@cache
+def _parsed_reads(reads: tuple[str, ...]) -> tuple[list[str], list[tuple[str, str]]]:
+    paths = [name.removeprefix("policy.").partition(".") for name in reads if "." in name]
+    return [name for name in reads if "." not in name], [(section, key) for section, _, key in paths]
 
 
 def _facts(names: Sequence[str], values: tuple[Any, ...]) -> dict[str, Any]:

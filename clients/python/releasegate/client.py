@@ -50,6 +50,7 @@ class GateClient(GateApi):
             raise InvalidInput(f"the server's address must be HOST:PORT or tls://HOST:PORT, not {address!r}")
         self._timeout = timeout
         self._retries = retries
+        self._methods: dict[str, Any] = {}
         self._metadata = (("authorization", f"Bearer {token}") if token else (USER_HEADER, quote(local_user())),)
         if address != self._address or ca or certificate:
             credentials = grpc.ssl_channel_credentials(ca, key, certificate)
@@ -63,7 +64,9 @@ class GateClient(GateApi):
         payload = request.SerializeToString() + _new_request_id(request)
         if len(payload) > MAX_REQUEST_BYTES:
             raise InvalidInput(f"the request has {len(payload):,} bytes; the limit is 64 MiB")
-        send: Any = self._channel.unary_unary(f"/{SERVICE}/{name}")
+        send = self._methods.get(name) or self._methods.setdefault(
+            name, self._channel.unary_unary(f"/{SERVICE}/{name}")
+        )
         retries = 0
         while True:
             try:
