@@ -102,6 +102,14 @@ def whole_processes(folder: Path) -> Iterator[Row]:
     (folder / "required.txt").write_text("\n".join(run["required"]))
     peak = subjects.peak_megabytes(folder, "check", "run.xml", "--require", "required.txt", "--max-ms", "1000")
     yield memory("`gate check`, 100,000 cases of JUnit", peak, 500)
+    for name, changes in (
+        ("one reason", {"passed": False}),
+        ("three reasons", {"passed": False, "critical": True, "ms": 2000}),
+    ):
+        (folder / "bad.json").write_text(json.dumps(run | {"measurements": [m | changes for m in run["measurements"]]}))
+        yield memory(
+            f"`gate check`, 100,000 cases with {name} each", subjects.peak_megabytes(folder, "check", "bad.json"), 500
+        )
 
 
 def full_ledger(folder: Path) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from typing import Any
 from gate_service.facts.schema import CASE_SCHEMA, RUN_FACTS
 from gate_service.policy.catalog import shipped_policy
 from gate_service.policy.spec import WAIVABLE
-from gate_service.usecases.judging import CHECKS
+from gate_service.usecases.findings import CHECKS
 from gate_service.usecases.scaffolding import SCHEMA_FILE
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"

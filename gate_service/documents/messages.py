@@ -1,5 +1,6 @@
 """Plain values into protobuf messages and back. The messages are the schema of every file that we define."""
 
+import io
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -40,7 +41,9 @@ def to_plain(message: Message, *, defaults: bool = True) -> dict[str, Any]:
 
 
 def to_json(message: Message) -> str:
-    return json.dumps(to_plain(message), indent=2)
+    # With an indent, dumps would hold every token of a large answer at once.
+    json.dump(to_plain(message), text := io.StringIO(), indent=2)
+    return text.getvalue()
 
 
 def as_time(value: object) -> datetime:

@@ -46,9 +46,9 @@ class Decider:
         ):
             before = passed_before(store, policy, history.baseline_id)
             judgement = judge(self.call.gate.engine(), policy, request, self.call.now, history, before)
-            decision = self._decision = judgement.decision
+            decision = judgement.decision
             decision.id, cases = draft.body.id, judgement.cases.distinct
-            basis = self._basis = pb.Basis(
+            basis = pb.Basis(
                 facts_version=FACTS_VERSION,
                 history=history,
                 evidence_id=evidence_id,
@@ -60,3 +60,4 @@ class Decider:
         draft.policy = policy
         draft.body.decision.CopyFrom(decision)
         draft.body.basis.CopyFrom(basis)
+        self._decision, self._basis = draft.body.decision, draft.body.basis

@@ -5,20 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from gate_service.documents.text import shorten
-from gate_service.engines.engine import Engine, Failure, Result
-from gate_service.facts.cases import Cases, Facts, case_facts, ids_of
-from gate_service.facts.near_misses import NearMisses
+from gate_service.engines.engine import Engine
+from gate_service.facts.cases import Cases, case_facts
 from gate_service.facts.run import run_facts, summarise
 from gate_service.policy.policy import DECISIONS, Policy
-from gate_service.policy.rules import Rule, shipped_rule
+from gate_service.policy.rules import shipped_rule
 from gate_service.usecases.asking import ask
-from gate_service.usecases.reasons import misfit, policy_error, reason_for
-from gate_service.validation import normal_id, unique_ids
+from gate_service.usecases.findings import CHECKS, Findings
+from gate_service.validation import unique_ids
 from releasegate import v1 as pb
-
-# In the order of reasons.
-CHECKS = ("coverage", "pass", "critical", "latency", "cost", "regression", "correction", "history", "custom", "policy")
 
 
 @dataclass
@@ -38,7 +33,7 @@ def judge(
     """Without `history`, as for a selection, the checks that compare a release with its past do not run."""
     facts = history or pb.HistoryFacts()
     cases = case_facts(request, policy, facts, passed_before if policy.spec.regression else ())
-    findings = _Findings(policy, request, cases, set(facts.retained_cases))
+    findings = Findings(policy, request, cases, set(facts.retained_cases))
 
     passing, waivers = shipped_rule("passing", policy.files), shipped_rule("waivers", policy.files)
     first = [passing, waivers] if policy.spec.waivers else [passing]
@@ -55,14 +50,11 @@ def judge(
     for rule, answer in ask(engine, rules, cases=cases.distinct, run=run, policy=policy.rule_input).items():
         findings.add(rule, findings.accept(rule, answer))
 
-    reasons = findings.ordered("hold")
-    outcome = pb.OUTCOME_HOLD if reasons else pb.OUTCOME_ELIGIBLE
-    held = {reason.check for reason in reasons} | findings.failed_checks
+    held = findings.held_checks()
+    outcome = pb.OUTCOME_HOLD if held else pb.OUTCOME_ELIGIBLE
     decision = pb.EvaluateResponse(
         outcome=outcome,
         decision=DECISIONS[outcome],
-        reasons=reasons,
-        warnings=findings.ordered("warn"),
         summary=summary,
         checks=[pb.Check(name=name, state=_state(name, declared, held)) for name in CHECKS],
         policy=policy.ref,
@@ -73,6 +65,8 @@ def judge(
         preview=request.preview,
         changed_components=facts.changed_components,
     )
+    findings.write("hold", decision.reasons)
+    findings.write("warn", decision.warnings)
     return Judgement(decision, cases)
 
 
@@ -110,72 +104,3 @@ def _state(check: str, declared: set[str], held: set[str | None]) -> pb.CheckSta
 def _waiver_facts(policy: Policy, request: pb.EvaluateRequest, now: datetime) -> dict[str, Any]:
     waivers = [{"until": waiver.until.seconds, "digest": waiver.digest} for waiver in policy.spec.waivers]
     return {"time": int(now.timestamp()), "digest": request.candidate.digest, "waivers": waivers}
-
-
-class _Findings:
-    def __init__(self, policy: Policy, request: pb.EvaluateRequest, cases: Cases, retained: set[str]) -> None:
-        self._retained = retained
-        self._policy = policy
-        self._request = request
-        self._cases = cases
-        self._found: dict[str, list[tuple[int, pb.Reason]]] = {"hold": [], "warn": []}
-        self.waivers_in_force: list[int] = []
-        self.failed_checks: set[str | None] = set()
-
-    def accept(self, rule: Rule, answer: Result) -> dict[str, Any]:
-        """The rule's answer, or a hold in its place."""
-        if isinstance(answer, dict):
-            answer = misfit(rule, answer) or answer
-        if isinstance(answer, Failure):
-            self._found["hold"].append((-1, policy_error(rule, answer)))
-            self.failed_checks.add(rule.check)
-            return {}
-        return answer
-
-    def add(self, rule: Rule, answer: dict[str, Any]) -> None:
-        for level in ("hold", "warn"):
-            for finding in answer.get(level, ()):
-                case = self._cases.distinct[finding["case"]] if "case" in finding else None
-                found = reason_for(rule, finding)
-                for case_id in case.ids if case else [""]:
-                    reason = pb.Reason(case_id=case_id)
-                    reason.MergeFrom(found)
-                    waiver = self._waiver(reason, case) if level == "hold" and not finding.get("unwaivable") else None
-                    if waiver:
-                        reason.waiver.CopyFrom(waiver)
-                    self._found["warn" if waiver else level].append(
-                        (self._cases.positions[case_id] if case else -1, reason)
-                    )
-
-    def _waiver(self, reason: pb.Reason, case: Facts | None) -> pb.Waiver | None:
-        if case and case.terms.protected:
-            return None
-        for index in self.waivers_in_force:
-            waiver = self._policy.spec.waivers[index]
-            if waiver.code == reason.code and reason.case_id in self._policy.waived_cases[index]:
-                return waiver
-        return None
-
-    def ordered(self, level: str) -> list[pb.Reason]:
-        found = sorted(self._found[level], key=lambda f: (CHECKS.index(f[1].check), f[0], f[1].code, f[1].message))
-        reasons = [reason for _, reason in found]
-        self._explain_gaps(reasons)
-        return reasons
-
-    def _explain_gaps(self, reasons: list[pb.Reason]) -> None:
-        if missing := [reason for reason in reasons if reason.code == "CASE_MISSING"]:
-            near_misses = NearMisses(
-                ids_of(case for case in self._cases.distinct if case.attempts and not case.required)
-            )
-            for reason in missing:
-                if reason.case_id in self._retained:
-                    reason.message += "; the service retains it, and `gate status` says why"
-                if near := near_misses.of(reason.case_id):
-                    reason.message += f"; the run has {shorten(near, 200)!r}, which is not required"
-        if silent := {reason.case_id: reason for reason in reasons if reason.code == "CASE_NO_RESULT"}:
-            problems: dict[str, str] = {}
-            for attempt in self._request.measurements:
-                if attempt.problem and (case_id := normal_id(attempt.id)) in silent:
-                    problems[case_id] = min(attempt.problem, problems.get(case_id, attempt.problem))
-            for case_id, problem in problems.items():
-                silent[case_id].message += f" ({shorten(problem, 40)})"

@@ -50,6 +50,7 @@ def record(call: Call, request: Any, step: Step, *, rehearse: bool = False) -> E
         with ledger.reading() as store:
             if isinstance(done := prepare(store), Entry):
                 return done
+        del done  # A large answer's draft takes tens of megabytes.
     with ledger.writing() as store:
         if isinstance(prepared := prepare(store), Entry):
             return prepared
