@@ -101,6 +101,14 @@ class Service(RuleBasedStateMachine):
                 self.reached.add("rollback to a release" if self.current else "rollback to none")
             assert self.gate.rollback(service="bot", leaving=digest, reason="bad") == first
 
+    @precondition(lambda self: self.trials)
+    @rule(index=RECENT, digest=DIGESTS)
+    def mismeasure_while_another_trial_starts(self, index, digest):
+        critical = self.gate.submit(self.pick(self.trials, index).candidate.digest, ok("a", critical=True))
+        self.submit(digest, True)
+        self.start(-1)
+        self.gate.void(record_id=critical.id, reason="a broken probe")
+
     @rule()
     def let_days_pass(self):
         self.gate.ahead += timedelta(hours=40)
