@@ -12,7 +12,7 @@ from gate_service.documents.messages import to_message
 from gate_service.documents.parsing import Document, parse_json, parse_yaml
 from gate_service.documents.tables import ID_COLUMNS, find_table
 from gate_service.documents.text import listing, read_text, suggestion
-from gate_service.facts.numbers import given
+from gate_service.facts.numbers import strictest_limits
 from gate_service.readers.merging import run_of, variants_of
 from gate_service.reports import text
 from gate_service.usecases.selection import check_selection
@@ -59,8 +59,7 @@ def select(
     policy, policy_digest = session.policy_choice()
     flags = pb.SelectRequest(
         required=inputs.required_ids(require),
-        max_ms=_stricter(max_ms, given(request, "max_ms")),
-        max_cost=_stricter(max_cost, given(request, "max_cost")),
+        **strictest_limits(request, pb.SelectRequest(max_ms=max_ms, max_cost=max_cost)),
         policy=policy,
         policy_digest=policy_digest,
         service=service,
@@ -112,15 +111,15 @@ def _from_results(
         raise InvalidInput(f"--rank: {name!r} is no candidate; {suggestion(name, runs)}")
     if unranked := [name for name in runs if not re.fullmatch(r"-?[0-9]{1,9}", ranks.get(name, ""))]:
         raise InvalidInput(f"--rank: give NAME=N, with a small whole number, for {listing(map(repr, unranked), 50)}")
-    request = pb.SelectRequest(required=dict.fromkeys(case_id for run in runs.values() for case_id in run.required))
+    request = pb.SelectRequest(
+        required=dict.fromkeys(case_id for run in runs.values() for case_id in run.required),
+        **strictest_limits(*runs.values()),
+    )
     for name, run in runs.items():
         request.candidates.add(
             name=name, rank=int(ranks[name]), measurements=run.measurements, incomplete=run.incomplete
         )
         request.sources.extend(source for source in run.sources if source not in request.sources)
-        for limit in ("max_ms", "max_cost"):
-            if run.HasField(limit):
-                setattr(request, limit, _stricter(getattr(run, limit), given(request, limit)))
     return request
 
 
@@ -146,7 +145,3 @@ def _routes(path: Path) -> dict[str, str]:
 def _document(path: Path) -> Document:
     content = read_text(path)
     return parse_json(content, str(path)) if path.suffix.lower() == ".json" else parse_yaml(content, str(path))
-
-
-def _stricter(*limits: float | None) -> float | None:
-    return min((limit for limit in limits if limit is not None), default=None)

@@ -51,6 +51,12 @@ def stricter(*limits: float | None) -> float | None:
     return min((rounded_up(limit) for limit in limits if limit is not None), default=None)
 
 
+def strictest_limits(*requests: Any) -> dict[str, Any]:
+    """The least of each limit that any of these requests sets, unrounded, since it is recorded."""
+    found = {name: [getattr(r, name) for r in requests if r.HasField(name)] for name in ("max_ms", "max_cost")}
+    return {name: min(limits) for name, limits in found.items() if limits}
+
+
 def given(message: Any, field: str, otherwise: Any = None) -> Any:
     """An optional field's value. Absent is not 0."""
     return getattr(message, field) if message.HasField(field) else otherwise

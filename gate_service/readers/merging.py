@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gate_service.documents.text import listing, shorten
+from gate_service.facts.numbers import strictest_limits
 from gate_service.readers.formats import Progress, read_file
 from gate_service.readers.reading import Reading
 from gate_service.validation import check_count
@@ -72,15 +73,13 @@ def run_of(reading: Reading, variant: str | None) -> pb.EvaluateRequest:
 
 def merge(runs: Sequence[pb.EvaluateRequest]) -> pb.EvaluateRequest:
     """Into the first. Lists are joined, the stricter limit wins, and anything else must agree."""
-    merged = runs[0]
+    merged, limits = runs[0], strictest_limits(*runs)
     for run in runs[1:]:
         _check_agreement(merged, run)
-        limits = {name: getattr(merged, name) for name in ("max_ms", "max_cost") if merged.HasField(name)}
         incomplete = "; ".join(filter(None, (merged.incomplete, run.incomplete)))
         merged.MergeFrom(run)
         merged.incomplete = shorten(incomplete, 2000)
-        for name, limit in limits.items():
-            setattr(merged, name, min(getattr(merged, name), limit))
+    merged.MergeFrom(pb.EvaluateRequest(**limits))
     return merged
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from gate_service.engines.engine import Engine
 from gate_service.facts.cases import Cases, case_facts
+from gate_service.facts.numbers import strictest_limits
 from gate_service.facts.run import run_facts, summarise
 from gate_service.policy.policy import DECISIONS, Policy
 from gate_service.policy.rules import shipped_rule
@@ -73,9 +74,7 @@ def judge(
 def with_floor(request: pb.EvaluateRequest, floor: pb.EvaluateRequest) -> pb.EvaluateRequest:
     """Changes the request to ask at least what an earlier one did."""
     request.required[:] = unique_ids(floor.required, request.required)
-    for limit in ("max_ms", "max_cost"):
-        if limits := [getattr(each, limit) for each in (request, floor) if each.HasField(limit)]:
-            setattr(request, limit, min(limits))
+    request.MergeFrom(pb.EvaluateRequest(**strictest_limits(request, floor)))
     return request
 
 
