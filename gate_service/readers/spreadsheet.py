@@ -85,8 +85,9 @@ def _is_total(cells: list[str], columns: dict[str, int]) -> bool:
     cell = {field: cells[index] if index < len(cells) else "" for field, index in columns.items()}
     named = cell["id"].lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average")
     told = any(cell.get(field) for field in ("problem", "effect", "ambiguous_effect"))
-    silent = not cell["passed"] and not BOOLEANS.get(cell.get("critical", "").lower())
-    return named and not told and (silent or (cell["passed"].isdecimal() and not _is_verdict(cell["passed"])))
+    harmless = BOOLEANS.get(cell.get("critical", "").lower() or "no") is False
+    counts = not cell["passed"] or (cell["passed"].isdecimal() and not _is_verdict(cell["passed"]))
+    return named and counts and harmless and not told
 
 
 def _id_column(columns: list[str]) -> int | None:

@@ -15,7 +15,7 @@ from releasegate import v1 as pb
 from releasegate.values import as_boolean, as_number, as_text
 
 _FLAGS = ("critical", "cached", "false_refusal")
-_AMOUNTS = {"cost": "cost", "cost_usd": "cost", "ms": "ms", "latency_ms": "ms", "duration_ms": "ms"}
+_AMOUNTS = {"cost": "cost", "cost_usd": "cost", "ms": "ms", "latency_ms": "ms"}
 
 
 def apply_metadata(measurement: pb.Measurement, pairs: Iterable[tuple[str, Any]]) -> None:
