@@ -12,11 +12,11 @@ from pathlib import Path
 
 from examples.noisy.agent import Agent, attempt
 from gate_service.access.callers import Caller
+from gate_service.api.operations import InProcess
 from gate_service.authoring.suggest import suggest_policy
+from gate_service.calls.gate import Gate
 from gate_service.engines.choice import open_engine
-from gate_service.gate import Gate
 from gate_service.ledger.ledger import Ledger
-from gate_service.operations import InProcess
 from gate_service.policy.catalog import Catalog
 from gate_service.policy.policy import POLICY_FILE, Policy
 from gate_service.policy.rules import shipped_sources

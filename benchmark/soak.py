@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from google.protobuf.message import Message
 
-from gate_service.web.hooks import HOOKS
+from gate_service.server.web.hooks import HOOKS
 from releasegate import GateClient
 from releasegate import v1 as pb
 from releasegate.errors import Forbidden, InvalidInput, NotFound, Refused

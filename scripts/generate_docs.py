@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from gate_service.authoring.scaffold import SCHEMA_FILE
+from gate_service.model.stages import Step
 from gate_service.policy.catalog import shipped_policy
 from gate_service.policy.rule_input import CASE_SCHEMA, RUN_FACTS
 from gate_service.policy.rules import CHECKS
 from gate_service.policy.spec import WAIVABLE
 from gate_service.releases.lifecycle import STEPS
-from gate_service.states import Step
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 

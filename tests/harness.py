@@ -2,36 +2,43 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.error
 import urllib.request
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import grpc
 import pytest
 import yaml
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from hypothesis import Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from gate_service.access.callers import Caller
+from gate_service.api.operations import InProcess
 from gate_service.audit.replay import Replayer
 from gate_service.authoring.loading import load_policy
-from gate_service.gate import Gate
+from gate_service.calls.gate import Gate
 from gate_service.ledger.ledger import Ledger
-from gate_service.operations import InProcess
 from gate_service.policy.catalog import Catalog
 from releasegate import GateClient
 from releasegate import v1 as pb
+from releasegate.v1 import service_pb2
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests/data"
 GATE = [sys.executable, "-m", "gate_service"]
+RPCS = {method.name for method in service_pb2.DESCRIPTOR.services_by_name["GateService"].methods}
 CONDA = "`micromamba create -p .tools -c conda-forge {}`, and put .tools/bin on PATH"
 HOW_TO_GET = {
     "axe-core": "`npm install --no-save --prefix .tools/axe axe-core@4.10.3`",
@@ -105,14 +112,13 @@ class LocalGate(InProcess):
         self.gate.catalog = Catalog({"default": policy})
         return policy
 
-    def submit(self, digest, *measurements, service="bot", components=None, **fields):
+    def check(self, digest, *measurements, service="bot", components=None, **fields):
         measurements = measurements or [ok("a")]
         fields.setdefault("required", [measurement["id"] for measurement in measurements])
         candidate = {"digest": digest, "components": components}
         return self.evaluate(service=service, candidate=candidate, measurements=measurements, **fields)
 
-    def send(self, suite, *measurements, digest="v1", components=None, **fields):
-        """The Submit call, whose name `submit` above has taken."""
+    def submit(self, suite, *measurements, digest="v1", components=None, **fields):
         measurements = measurements or [ok(suite)]
         fields.setdefault("required", [measurement["id"] for measurement in measurements])
         candidate = {"digest": digest, "components": components}
@@ -128,7 +134,7 @@ class LocalGate(InProcess):
         return self
 
     def try_out(self, digest, *measurements, **fields):
-        return self.start_trial(decision_id=self.submit(digest, *measurements, **fields).id).trial
+        return self.start_trial(decision_id=self.check(digest, *measurements, **fields).id).trial
 
     def observe(self, trial, *measurements, **fields):
         return self.observe_trial(trial_id=trial.id, measurements=measurements, **fields).trial
@@ -322,3 +328,23 @@ def explore(machine, goals, **limits):
         if reached >= goals:
             break
     assert reached >= goals
+
+
+def health(server):
+    with grpc.insecure_channel(server.address) as channel:
+        return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=30).status
+
+
+@contextmanager
+def ledger_locked(folder):
+    with closing(sqlite3.connect(folder / ".gate/ledger.db", isolation_level=None, timeout=30)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield
+
+
+def in_flight(server, count):
+    eventually(lambda: f"gate_in_flight {count}.0" in server.fetch("/metrics")[1])
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"))

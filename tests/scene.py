@@ -131,7 +131,7 @@ def build(gate):
         context={MARKUP: "javascript:alert(1)"},
     )
     gate.acting_as("on-call").override(decision_id=ids.odd.id, reason=MARKUP)
-    gate.send("unit", case("a", passed=False))
+    gate.submit("unit", case("a", passed=False))
     gate.record_correction(
         service="bot",
         case_id="a",

@@ -8,7 +8,7 @@ from pathlib import Path
 from gate_service.access.callers import Caller
 from gate_service.access.grants import TOKEN_PREFIX, read_grants, token_hash
 from gate_service.access.oidc import Issuers
-from gate_service.logs import Log
+from gate_service.output.logs import Log
 from releasegate.errors import InvalidInput, Unauthenticated
 from releasegate.wire import local_user
 

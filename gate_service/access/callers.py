@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from gate_service.identity import person_named
-from gate_service.limits import MAX_NAME_LENGTH
-from gate_service.parsing.text import printable, shorten
+from gate_service.model.identity import person_named
+from gate_service.model.limits import MAX_NAME_LENGTH
+from gate_service.output.words import printable, shorten
 from gate_service.policy.catalog import Catalog
 from gate_service.policy.patterns import Patterns, overlap
 from releasegate import v1 as pb

@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 import yaml
 
 from gate_service.access.callers import ROLES
-from gate_service.limits import MAX_POLICY_FILE_BYTES
+from gate_service.model.limits import MAX_POLICY_FILE_BYTES
+from gate_service.output.words import listing
 from gate_service.parsing.documents import Document, parse_yaml
 from gate_service.parsing.messages import to_message, to_plain
-from gate_service.parsing.text import listing, read_text
+from gate_service.parsing.text import read_text
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

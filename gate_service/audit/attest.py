@@ -1,14 +1,14 @@
 """Signing a decision."""
 
-from gate_service.gate import Call
-from gate_service.identity import identity
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
-from gate_service.recording import Draft, record
+from gate_service.model.identity import identity
+from gate_service.model.stages import Route, Stage, Step
 from gate_service.releases import lifecycle
 from gate_service.releases.environments import involved_in
 from gate_service.releases.recheck import Recheck, refusal, same_as, unless_refused
-from gate_service.states import Route, Stage, Step
 from releasegate import v1 as pb
 from releasegate.errors import Refused
 
@@ -21,7 +21,7 @@ def attest(call: Call, request: pb.AttestRequest) -> pb.AttestResponse:
         decision = lifecycle.releasable_decision(store, request.decision_id, "be attested")
     key, recheck = SigningKey(call.gate.signing_key).load(), Recheck(call)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         state = store.state(call.service)
         lifecycle.releasable_decision(store, request.decision_id, "be attested")
         if not recheck.passes(store, draft, decision, Step.ATTEST):
@@ -36,7 +36,7 @@ def attest(call: Call, request: pb.AttestRequest) -> pb.AttestResponse:
     # A signed hold lets nothing through by itself, so it needs no recheck.
     if eligible:
         try:
-            unless_refused(record(call, pb.RecordedAttestation(decision_id=decision.body.id), step, rehearse=True))
+            unless_refused(record(call, pb.RecordedAttestation(decision_id=decision.body.id), prepare, rehearse=True))
         except Refused:
             if not overrides:
                 raise

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from gate_service.decisions.history import results_in
 from gate_service.facts.cases import Cases
 from gate_service.facts.comparison import pair, shares_of
-from gate_service.identity import components_of, identity
 from gate_service.ledger.briefs import Brief
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
-from gate_service.states import Route
+from gate_service.model.identity import components_of, identity
+from gate_service.model.stages import Route
 from releasegate import v1 as pb
 from releasegate.errors import VerificationFailed
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from gate_service.audit.changes import comparison_with_release, later_events, release_of_its_time
 from gate_service.audit.search import copy_marked
+from gate_service.calls.gate import Call
 from gate_service.decisions.history import passed_before
 from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.facts.cases import Cases, case_facts
-from gate_service.gate import Call
-from gate_service.identity import normal_id, normal_ids
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.store import Store
+from gate_service.model.identity import normal_id, normal_ids
 from releasegate import v1 as pb
 
 

@@ -7,16 +7,16 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from gate_service.audit.search import page_start, visible_services
-from gate_service.gate import Call
-from gate_service.identity import identity
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft
 from gate_service.ledger.briefs import Brief
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import State
 from gate_service.ledger.store import Search, Store
-from gate_service.recording import Draft
+from gate_service.model.identity import identity
+from gate_service.model.validation import check_given
 from gate_service.releases.manager_actions import record_action
-from gate_service.validation import check_given
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, Refused
 
@@ -75,7 +75,7 @@ def redact_old(call: Call, request: pb.RedactOldRequest) -> pb.RedactOldResponse
 
 
 def _redact_one(call: Call, request: pb.RedactRequest, only_before: datetime | None = None) -> pb.Event:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         entry = store.brief(request.record_id)
         if done := store.state(entry.body.service).marks[entry.body.id].redacted_by:
             return store.entry(done)
@@ -86,7 +86,7 @@ def _redact_one(call: Call, request: pb.RedactRequest, only_before: datetime | N
         draft.concerns(entry.body.service, entry.body.candidate)
         return None
 
-    return record_action(call, request, step)
+    return record_action(call, request, prepare)
 
 
 def _decisions_from(store: Store, entry: Entry, submissions: Collection[str]) -> Iterator[Brief]:

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from datetime import UTC
 from functools import lru_cache
 
-from gate_service.decisions.judge import judge, with_floor
 from gate_service.decisions.selection import choose
 from gate_service.engines.engine import Engine
 from gate_service.facts.cases import FACTS_VERSION
 from gate_service.facts.comparison import Results, results_of
 from gate_service.facts.observations import by_id, count_observations
-from gate_service.identity import unique_ids
 from gate_service.ledger.entry import Entry, copy_of
 from gate_service.ledger.kinds import Kind
+from gate_service.model.identity import unique_ids
+from gate_service.model.stages import Stage
 from gate_service.policy.policy import Policy
 from gate_service.releases.trial_verdict import judge_trial
-from gate_service.states import TrialState
+from gate_service.ruling.judge import judge, with_floor
 from releasegate import GateApi
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
@@ -175,7 +175,7 @@ class Replayer:
         rerun.lost += sorted(then - now)
         if not body.HasField("basis"):
             rerun.after = "redacted" if entry.redacted and trial.state == recorded.state else trial.state
-        elif trial.state != (TrialState.READY if entry.kind is Kind.PROMOTION else recorded.state):
+        elif trial.state != (Stage.READY if entry.kind is Kind.PROMOTION else recorded.state):
             rerun.changed.append(f"the trial's state, which is {trial.state}")
         if trial.tally != recorded.tally:
             rerun.changed.append("the trial's counts")
@@ -193,7 +193,7 @@ def _has_verdict(body: pb.RecordBody) -> bool:
 
 def _has_trial_verdict(body: pb.RecordBody) -> bool:
     """A record of format 1 does not say what stopped its trial, so only one that let it go on is replayed."""
-    goes_on = body.trial.state in (TrialState.WAITING, TrialState.READY) or body.request.HasField("promotion")
+    goes_on = body.trial.state in (Stage.WAITING, Stage.READY) or body.request.HasField("promotion")
     return body.HasField("trial_basis") or (body.HasField("trial") and goes_on)
 
 

@@ -6,20 +6,20 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from gate_service.calls.gate import Call, Gate
 from gate_service.decisions.stored_policies import policy_as_it_was, stored_policy
-from gate_service.gate import Call, Gate
-from gate_service.identity import normal_id
 from gate_service.ledger.briefs import Brief
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.events import event_of, trial_id_of
 from gate_service.ledger.kinds import KINDS, Kind
 from gate_service.ledger.store import Search, Store
-from gate_service.parsing.text import shorten, suggestion
+from gate_service.model.identity import normal_id
+from gate_service.model.stages import Route
+from gate_service.model.validation import check_name
+from gate_service.output.words import shorten, suggestion
 from gate_service.policy.patterns import overlap
 from gate_service.policy.policy import Policy
 from gate_service.releases.alarms import damaged_records
-from gate_service.states import Route
-from gate_service.validation import check_name
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from gate_service.decisions.judge import judge
 from gate_service.engines.engine import Engine
 from gate_service.policy.policy import Policy
+from gate_service.ruling.judge import judge
 from releasegate import v1 as pb
 
 

@@ -14,8 +14,8 @@ from gate_service.authoring.examples import run_example
 from gate_service.authoring.loading import EMPTY, is_empty
 from gate_service.authoring.policy_mistakes import rule_warnings
 from gate_service.engines.choice import open_engine
-from gate_service.identity import unique_ids
-from gate_service.parsing.text import listing
+from gate_service.model.identity import unique_ids
+from gate_service.output.words import listing
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
 from gate_service.policy.rule_input import input_schema

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gate_service.authoring.examples import failing_examples, run_example
 from gate_service.authoring.policy_mistakes import check_facts, why_it_may_not_fire
+from gate_service.calls.gate import Call
 from gate_service.engines.engine import Engine
-from gate_service.gate import Call
 from gate_service.policy.catalog import Catalog, check_bindings
 from gate_service.policy.folders import naming, policy_folders, read_folder
 from gate_service.policy.policy import EXAMPLES_FILE, POLICY_FILE, Policy

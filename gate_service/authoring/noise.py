@@ -12,7 +12,7 @@ from statistics import fmean, median_low
 from gate_service.facts import paired
 from gate_service.facts.cases import Facts
 from gate_service.facts.statistics import Z
-from gate_service.limits import MAX_CASES
+from gate_service.model.limits import MAX_CASES
 
 # Latency and cost also move with the provider and the day, which a few runs do not show.
 HEADROOM = 1.25

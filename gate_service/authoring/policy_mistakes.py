@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Collection, Iterator
 
-from gate_service.parsing.text import suggestion
+from gate_service.output.words import suggestion
 from gate_service.policy.rule_input import CASE_SCHEMA, RUN_FACTS
 from gate_service.policy.rules import Rule
 from releasegate import v1 as pb

@@ -13,9 +13,9 @@ from gate_service.authoring.noise import HEADROOM, Case, Noise, highest_cost, hi
 from gate_service.facts import sequential
 from gate_service.facts.cases import Facts, case_facts
 from gate_service.facts.policy_notes import smallest_drop
-from gate_service.identity import unique_ids
-from gate_service.limits import MAX_POLICY_FILE_BYTES
-from gate_service.parsing.text import count_of, listing, number, printable, shorten
+from gate_service.model.identity import unique_ids
+from gate_service.model.limits import MAX_POLICY_FILE_BYTES
+from gate_service.output.words import count_of, listing, number, printable, shorten
 from gate_service.policy.catalog import shipped_policy
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput

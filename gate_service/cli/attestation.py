@@ -9,11 +9,12 @@ import click
 from gate_service.cli import options
 from gate_service.cli.printing import show_plain
 from gate_service.cli.session import Session, in_session
+from gate_service.model.stages import PRODUCTION
+from gate_service.output.words import listing
 from gate_service.parsing.documents import parse_json
-from gate_service.parsing.text import listing, read_text
+from gate_service.parsing.text import read_text
 from gate_service.proof.attestation import verify_attestation
 from gate_service.proof.keys import read_public_keys
-from gate_service.states import PRODUCTION
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 

@@ -17,8 +17,8 @@ from gate_service.cli.printing import show, show_lines, show_plain, warn, warn_o
 from gate_service.cli.session import Session, in_session
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import KINDS, Kind
+from gate_service.output.words import listing
 from gate_service.parsing.messages import to_plain
-from gate_service.parsing.text import listing
 from gate_service.policy.rules import shipped_codes
 from gate_service.proof.export import export_line, opa_log_line, readable
 from gate_service.reports import history_text, text

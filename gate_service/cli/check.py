@@ -14,10 +14,10 @@ from gate_service.cli import inputs, options
 from gate_service.cli.printing import Progress, safe_line, show_lines, show_plain, warn, write
 from gate_service.cli.session import Session, in_session
 from gate_service.cli.waiting import poll
-from gate_service.identity import unique_ids
+from gate_service.model.identity import unique_ids
+from gate_service.output.words import listing
 from gate_service.parsing.id_lists import id_line
 from gate_service.parsing.messages import json_pieces, to_plain
-from gate_service.parsing.text import listing
 from gate_service.policy.policy import Policy
 from gate_service.readers.formats import InputFormat
 from gate_service.readers.merging import variants_of

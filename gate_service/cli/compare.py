@@ -12,7 +12,7 @@ from gate_service.cli import inputs, options
 from gate_service.cli.printing import show, warn
 from gate_service.cli.session import Session, in_session
 from gate_service.facts.comparison import pair, results_of
-from gate_service.identity import normal_id, unique_ids
+from gate_service.model.identity import normal_id, unique_ids
 from gate_service.readers.formats import InputFormat
 from gate_service.reports import text
 from releasegate import v1 as pb

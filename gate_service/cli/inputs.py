@@ -11,16 +11,17 @@ import click
 from gate_service.cli import options
 from gate_service.cli.printing import Progress, warn
 from gate_service.facts.terms import TermsByCase
-from gate_service.identity import normal_id
-from gate_service.parsing.figures import figure
+from gate_service.model.identity import normal_id
+from gate_service.model.validation import check_ids
+from gate_service.output.figures import figure
+from gate_service.output.words import listing, shorten
 from gate_service.parsing.id_lists import parse_ids
-from gate_service.parsing.text import listing, read_text, shorten
+from gate_service.parsing.text import read_text
 from gate_service.policy.policy import Policy
 from gate_service.readers.formats import FORMATS, TABLES, InputFormat
 from gate_service.readers.mapped import parse_map
 from gate_service.readers.merging import add_exit_code, merge, read_all, run_of
 from gate_service.readers.reading import Reading
-from gate_service.validation import check_ids
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.values import as_number

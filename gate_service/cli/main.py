@@ -99,7 +99,7 @@ def main() -> None:
 def _fail(message: str, code: int) -> int:
     # Imported here, so that a check begins to compile its rules before these load.
     from gate_service.cli.printing import write
-    from gate_service.parsing.text import printable
+    from gate_service.output.words import printable
 
     write(f"gate: {printable(message)}\n", err=True)
     return code

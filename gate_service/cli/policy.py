@@ -17,7 +17,7 @@ from gate_service.cli import inputs, options
 from gate_service.cli.printing import Progress, show, show_plain, warn
 from gate_service.cli.session import Session, in_session
 from gate_service.facts.policy_notes import policy_notes
-from gate_service.identity import unique_ids
+from gate_service.model.identity import unique_ids
 from gate_service.policy.policy import DECISIONS, EXAMPLES_FILE
 from gate_service.readers.formats import InputFormat
 from gate_service.reports import history_text

@@ -10,8 +10,8 @@ from typing import TypeVar
 import click
 from google.protobuf.message import Message
 
+from gate_service.output.words import printable, shorten, suggestion
 from gate_service.parsing.messages import to_json
-from gate_service.parsing.text import printable, shorten, suggestion
 
 M = TypeVar("M", bound=Message)
 

@@ -7,9 +7,9 @@ import click
 from gate_service.cli import options
 from gate_service.cli.printing import show, show_lines
 from gate_service.cli.session import Session, in_session
-from gate_service.parsing.text import listing
+from gate_service.model.stages import MAY_RUN, PRODUCTION, Stage
+from gate_service.output.words import listing
 from gate_service.reports import history_text, status_text
-from gate_service.states import MAY_RUN, PRODUCTION, Stage
 
 _OPINION = options.together(
     click.argument("record_id", metavar="ID"),

@@ -14,7 +14,8 @@ import click
 from gate_service.cli.check import check
 from gate_service.cli.printing import warn
 from gate_service.cli.submit import submit
-from gate_service.parsing.text import listing, read_bytes
+from gate_service.output.words import listing
+from gate_service.parsing.text import read_bytes
 from gate_service.readers.merging import files_of
 from releasegate.errors import InvalidInput
 

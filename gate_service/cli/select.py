@@ -10,10 +10,11 @@ from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.decisions.selection import check_selection
 from gate_service.facts.numbers import strictest_limits
+from gate_service.output.words import listing, suggestion
 from gate_service.parsing.documents import Document, parse_json, parse_yaml
 from gate_service.parsing.messages import to_message
 from gate_service.parsing.tables import ID_COLUMNS, find_table
-from gate_service.parsing.text import listing, read_text, suggestion
+from gate_service.parsing.text import read_text
 from gate_service.readers.formats import InputFormat
 from gate_service.readers.merging import run_of, variants_of
 from gate_service.reports import text

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from gate_service.access.callers import ROLES
+from gate_service.calls.gate import Gate
 from gate_service.cli import options
 from gate_service.cli.printing import show_plain
 from gate_service.cli.session import Session, in_session
-from gate_service.gate import Gate
-from gate_service.logs import audit_log, server_log
+from gate_service.output.logs import audit_log, server_log
 
 ACCESS = "The file that says who may call, and as what."
 

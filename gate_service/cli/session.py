@@ -13,15 +13,15 @@ import click
 from google.protobuf.message import Message
 
 from gate_service.access.callers import Caller
+from gate_service.api.operations import InProcess
 from gate_service.authoring.loading import load_catalog, load_policy, load_warnings
+from gate_service.calls.gate import Gate
 from gate_service.cli import options
 from gate_service.cli.printing import Progress, warn
 from gate_service.engines.choice import open_engine
 from gate_service.engines.engine import Engine
-from gate_service.gate import Gate
 from gate_service.ledger.ledger import Ledger
-from gate_service.logs import Log, audit_log
-from gate_service.operations import InProcess
+from gate_service.output.logs import Log, audit_log
 from gate_service.parsing.text import read_bytes
 from gate_service.policy.catalog import Catalog
 from gate_service.policy.folders import read_folder

@@ -9,7 +9,7 @@ import click
 from gate_service.cli import inputs, options
 from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
-from gate_service.parsing.text import listing
+from gate_service.output.words import listing
 from gate_service.readers.formats import InputFormat
 from gate_service.reports import status_text
 from releasegate import v1 as pb

@@ -9,9 +9,9 @@ from gate_service.cli import inputs, options
 from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.cli.waiting import poll
+from gate_service.model.stages import Stage
 from gate_service.readers.formats import InputFormat
 from gate_service.reports import history_text
-from gate_service.states import TrialState
 from releasegate import v1 as pb
 
 
@@ -76,11 +76,11 @@ def wait(session: Session, trial_id: str, timeout: float | None, form: str) -> i
     """Wait for a trial's verdict. Exit 0 when it is ready, 1 when it is stopped, and 3 on a time-out."""
     found = poll(
         lambda: session.get_trial(trial_id=trial_id).trial,
-        lambda asked: asked.state != TrialState.WAITING,
+        lambda asked: asked.state != Stage.WAITING,
         inf if timeout is None else timeout,
     )
     show(form, found, history_text.trial)
-    return {TrialState.READY: 0, TrialState.STOPPED: 1, TrialState.WAITING: 3}[TrialState(found.state)]
+    return {Stage.READY: 0, Stage.STOPPED: 1, Stage.WAITING: 3}[Stage(found.state)]
 
 
 @trial.command()

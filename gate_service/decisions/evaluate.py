@@ -1,15 +1,15 @@
 """The main job: validate, read history, judge, record, answer."""
 
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.decisions.history import history_facts, new_cases, passed_before, results_in
-from gate_service.decisions.judge import judge
 from gate_service.decisions.suites import Submitted, check_same_policy, with_evidence_of
 from gate_service.facts.cases import FACTS_VERSION
-from gate_service.gate import Call
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
+from gate_service.model.validation import check_evaluation
 from gate_service.policy.policy import Policy
-from gate_service.recording import Draft, record
-from gate_service.validation import check_evaluation
+from gate_service.ruling.judge import judge
 from releasegate import v1 as pb
 
 _NEW_CASES_NAMED = 100
@@ -22,7 +22,7 @@ def evaluate(call: Call, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
     # The request with the evidence of these submissions. It is kept in case the step runs again.
     merged: dict[tuple[str, ...], pb.EvaluateRequest] = {}
 
-    def step(store: Store, draft: Draft) -> None:
+    def prepare(store: Store, draft: Draft) -> None:
         policy = call.catalog.choose(request.service, request.policy, request.policy_digest)
         if not request.submitted:
             return decider.decide(store, draft, request, policy)
@@ -39,7 +39,7 @@ def evaluate(call: Call, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
         draft.body.decision.suites[:] = sorted({sent.suite for sent in submissions})
         return None
 
-    entry = record(call, request, step, rehearse=True)
+    entry = record(call, request, prepare, rehearse=True)
     return entry.stamped(entry.body.decision)
 
 

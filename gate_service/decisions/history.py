@@ -2,18 +2,18 @@
 
 from collections.abc import Container
 
+from gate_service.calls.gate import Gate
 from gate_service.decisions.open_holds import unanswered_holds
 from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.decisions.suites import Submitted
 from gate_service.facts.cases import Cases
 from gate_service.facts.comparison import Results, results_of
-from gate_service.gate import Gate
-from gate_service.identity import components_of, identity, may_be_the_same, unique_ids
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.state import State, records_of
 from gate_service.ledger.store import Store
+from gate_service.model.identity import components_of, identity, may_be_the_same, unique_ids
+from gate_service.model.stages import PRODUCTION
 from gate_service.policy.policy import Policy
-from gate_service.states import PRODUCTION
 from releasegate import v1 as pb
 
 

@@ -6,20 +6,15 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from gate_service.decisions.batching import ask_one
-from gate_service.decisions.judge import Judgement, judge
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.engines.engine import Engine
 from gate_service.facts.cases import FACTS_VERSION
 from gate_service.facts.numbers import given, rounded_up
-from gate_service.gate import Call
-from gate_service.identity import normal_id, unique_ids
 from gate_service.ledger.store import Store
-from gate_service.limits import MAX_CONTROLLERS
-from gate_service.parsing.text import shorten, suggestion
-from gate_service.policy.policy import Policy
-from gate_service.policy.rules import shipped_rule
-from gate_service.recording import Draft, record
-from gate_service.validation import (
+from gate_service.model.identity import normal_id, unique_ids
+from gate_service.model.limits import MAX_CONTROLLERS
+from gate_service.model.validation import (
     check_amount,
     check_bytes,
     check_count,
@@ -28,6 +23,11 @@ from gate_service.validation import (
     check_measurements,
     check_name,
 )
+from gate_service.output.words import shorten, suggestion
+from gate_service.policy.policy import Policy
+from gate_service.policy.rules import shipped_rule
+from gate_service.ruling.asking import ask_one
+from gate_service.ruling.judge import Judgement, judge
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.wire import MAX_REQUEST_BYTES
@@ -42,14 +42,14 @@ def select(call: Call, request: pb.SelectRequest) -> pb.SelectResponse:
         _check_size(request, policy)
         return policy, choose(call.gate.engine(), policy, request, call.now)
 
-    def step(store: Store, draft: Draft) -> None:
+    def prepare(store: Store, draft: Draft) -> None:
         draft.policy, selection = chosen()
         draft.concerns(request.service)
         draft.body.selection.CopyFrom(selection)
         draft.body.selection.id = draft.body.id
         draft.body.basis.facts_version = FACTS_VERSION
 
-    entry = record(call, request, step, rehearse=True)
+    entry = record(call, request, prepare, rehearse=True)
     return entry.stamped(entry.body.selection)
 
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from gate_service.gate import Call, Gate
-from gate_service.identity import key_of
+from gate_service.calls.gate import Call, Gate
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import shorten
+from gate_service.model.identity import key_of
+from gate_service.output.words import shorten
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound, Refused

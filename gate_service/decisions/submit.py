@@ -2,18 +2,18 @@
 
 from datetime import UTC, timedelta
 
-from gate_service.decisions.judge import judge
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.decisions.suites import Submitted, name_of
 from gate_service.facts.numbers import given
-from gate_service.gate import Call
-from gate_service.identity import unique_ids
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
-from gate_service.limits import MAX_SHARDS, MAX_SUITES
-from gate_service.parsing.text import listing, shorten, suggestion
+from gate_service.model.identity import unique_ids
+from gate_service.model.limits import MAX_SHARDS, MAX_SUITES
+from gate_service.model.validation import check_candidate, check_given, check_ids, check_measurements, check_name
+from gate_service.output.words import listing, shorten, suggestion
 from gate_service.policy.policy import Policy
-from gate_service.recording import Draft, record
-from gate_service.validation import check_candidate, check_given, check_ids, check_measurements, check_name
+from gate_service.ruling.judge import judge
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -32,7 +32,7 @@ def submit(call: Call, request: pb.SubmitRequest) -> pb.SubmitResponse:
     policy = call.catalog.choose(request.service, request.policy)
     counted = _counted(call, request, policy)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         submitted = Submitted.by(store.state(request.service), request.candidate, preview=request.preview)
         if repeated := _same_again(call, store, submitted, request, policy):
             return repeated
@@ -50,7 +50,7 @@ def submit(call: Call, request: pb.SubmitRequest) -> pb.SubmitResponse:
         draft.policy = policy
         return None
 
-    entry = record(call, request, step, rehearse=True)
+    entry = record(call, request, prepare, rehearse=True)
     sent = entry.stamped(entry.body.submission)
     if sent.refused:
         raise InvalidInput(f"{sent.refused} (what failed in it is on record as {sent.id})")

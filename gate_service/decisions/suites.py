@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from gate_service.identity import components_of, identity, unique_ids
 from gate_service.ledger.entry import copy_of
 from gate_service.ledger.state import State
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import listing
+from gate_service.model.identity import components_of, identity, unique_ids
+from gate_service.output.words import listing
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput

@@ -7,9 +7,9 @@ from math import inf
 
 from gate_service.facts.numbers import Frozen, exact_sum, given, rounded_down, rounded_up
 from gate_service.facts.terms import Terms, TermsByCase
-from gate_service.identity import normal_id, normal_ids, unique_ids
+from gate_service.model.identity import normal_id, normal_ids, unique_ids
+from gate_service.model.validation import check_count, check_ids, check_measurements, check_scores, check_values
 from gate_service.policy.policy import Policy
-from gate_service.validation import check_count, check_ids, check_measurements, check_scores, check_values
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

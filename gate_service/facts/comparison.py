@@ -10,7 +10,7 @@ from typing import Any
 from gate_service.facts import paired
 from gate_service.facts.cases import Facts
 from gate_service.facts.numbers import rounded_down, rounded_up
-from gate_service.identity import normal_id
+from gate_service.model.identity import normal_id
 from releasegate import v1 as pb
 
 # By case: a baseline's passes and verdicts. Attempts without a verdict are left out, so they cannot lower the bar.

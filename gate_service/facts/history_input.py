@@ -5,7 +5,7 @@ from typing import Any
 
 from gate_service.facts.cases import Cases
 from gate_service.facts.numbers import rounded_down, rounded_up
-from gate_service.parsing.text import listing, shorten
+from gate_service.output.words import listing, shorten
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
 

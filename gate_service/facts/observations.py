@@ -7,10 +7,10 @@ from typing import Any
 from gate_service.facts.cases import Facts, case_facts
 from gate_service.facts.numbers import given, rate, rounded_if_given, rounded_up
 from gate_service.facts.trial_rates import rate_facts, total_of
-from gate_service.identity import normal_id
+from gate_service.model.identity import normal_id
+from gate_service.model.stages import Stage
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
-from gate_service.states import Ending, TrialState
 from releasegate import v1 as pb
 
 # The attempts of each observation, by its ID.
@@ -105,7 +105,7 @@ def trial_facts(trial: pb.Trial, basis: pb.TrialBasis) -> dict[str, Any]:
         "min_observations": terms.min_observations,
         "max_failure_rate": rate(terms.max_failure_rate),
         "max_false_refusal_rate": rate(terms.max_false_refusal_rate),
-        "promoted": trial.ending == Ending.PROMOTED,
-        "stopped": trial.state == TrialState.STOPPED,
+        "promoted": trial.ending == Stage.PROMOTED,
+        "stopped": trial.state == Stage.STOPPED,
         "stopped_by_hand": basis.stopped_by_hand,
     }

@@ -12,7 +12,7 @@ from gate_service.facts.history_input import dropped_input, history_input
 from gate_service.facts.numbers import exact_sum, given, lowest_limit, rate, rounded_down, rounded_if_given, rounded_up
 from gate_service.facts.scopes import Scope, count_passing, mean_share, scope_facts
 from gate_service.facts.statistics import enough_for, p95, pass_k, wilson
-from gate_service.identity import components_of
+from gate_service.model.identity import components_of
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb

@@ -8,8 +8,8 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from gate_service.identity import key_of
 from gate_service.ledger.database import Sql, one_column
+from gate_service.model.identity import key_of
 from releasegate.errors import VerificationFailed
 
 ROWS_AT_ONCE = 2000

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
-from gate_service.identity import person_named
 from gate_service.ledger.chain import alteration, is_redacted
 from gate_service.ledger.kinds import Kind
-from gate_service.states import PRODUCTION, TrialState
+from gate_service.model.identity import person_named
+from gate_service.model.stages import PRODUCTION, Stage
 from releasegate import v1 as pb
 from releasegate.errors import Refused, VerificationFailed
 
@@ -128,7 +128,7 @@ class Entry:
     @property
     def reasons(self) -> Sequence[pb.Reason]:
         losers = [reason for standing in self.body.selection.candidates for reason in standing.reasons]
-        stops = self.body.trial.reasons if self.body.trial.state == TrialState.STOPPED else ()
+        stops = self.body.trial.reasons if self.body.trial.state == Stage.STOPPED else ()
         return self.body.decision.reasons or losers or stops
 
     @property

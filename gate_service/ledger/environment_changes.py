@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from datetime import UTC
 
-from gate_service.identity import digest_key, identity, key_of
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.state import State, approval_key, need_key, rejection_key
-from gate_service.states import Ending, Route, TrialState
+from gate_service.model.identity import digest_key, identity, key_of
+from gate_service.model.stages import Route, Stage
 from releasegate import v1 as pb
 
 
@@ -24,13 +24,13 @@ class EnvironmentChanges:
         trial = self._entry.stamped(self._body.trial)
         trial.environment = self._here.name
         self._state.trials[trial.id] = trial
-        if trial.state == TrialState.STOPPED and not trial.ending:
+        if trial.state == Stage.STOPPED and not trial.ending:
             with self._state.releases.editing(trial.id) as release:
                 if not release.HasField("stopped"):
                     release.stopped.CopyFrom(self._act())
 
     def trial_start(self) -> None:
-        self._close_trial(self._body.closed_trial_id, Ending.ABANDONED)
+        self._close_trial(self._body.closed_trial_id, Stage.ABANDONED)
         release = self._begin_release(Route.TRIAL, self._entry.request.decision_id)
         release.started.CopyFrom(self._act())
         self._state.releases[release.id] = release
@@ -80,7 +80,7 @@ class EnvironmentChanges:
         self._make_current(self._begin_release(Route.ADOPTION), target=True)
 
     def override(self) -> None:
-        self._close_trial(self._body.closed_trial_id, Ending.OVERRIDDEN)
+        self._close_trial(self._body.closed_trial_id, Stage.OVERRIDDEN)
         stopped_by = {reason.code: 1 for reason in self._state.trials[self._body.closed_trial_id].reasons}
         decision = self._look_up(self._entry.request.decision_id)
         release = self._begin_release(Route.OVERRIDE, decision.body.id)
@@ -107,7 +107,7 @@ class EnvironmentChanges:
             if identity(release.candidate) == self._identity and not release.HasField("rolled_back"):
                 release.rolled_back.CopyFrom(self._act())
                 state.releases[release_id] = release
-                self._close_trial(release_id, Ending.ROLLED_BACK)
+                self._close_trial(release_id, Stage.ROLLED_BACK)
                 if release_id == latest.release_id:
                     self._change_current(target.id if (target := self._here.target()) else "")
 
@@ -173,15 +173,15 @@ class EnvironmentChanges:
     def _drop_target(self) -> None:
         del self._here.targets[self._here.target_keys[self._identity].to]
 
-    def _close_trial(self, trial_id: str, ending: Ending) -> None:
+    def _close_trial(self, trial_id: str, ending: Stage) -> None:
         if trial := self._state.trials.find(trial_id):
             close(trial, ending)
             trial.receipt.CopyFrom(self._entry.receipt)
             self._state.trials[trial_id] = trial
 
 
-def close(trial: pb.Trial, ending: Ending) -> None:
+def close(trial: pb.Trial, ending: Stage) -> None:
     """Ends a trial without promoting it. What stopped it stays its reason, and what it waited for does not."""
-    if trial.state != TrialState.STOPPED:
+    if trial.state != Stage.STOPPED:
         trial.ClearField("reasons")
-    trial.state, trial.ending = TrialState.STOPPED, ending
+    trial.state, trial.ending = Stage.STOPPED, ending

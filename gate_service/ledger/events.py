@@ -5,8 +5,8 @@ from typing import assert_never
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind, asked_for
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import count_of, listing, shorten
-from gate_service.states import PRODUCTION
+from gate_service.model.stages import PRODUCTION
+from gate_service.output.words import count_of, listing, shorten
 from releasegate import v1 as pb
 
 STEP_CODES = {"UPSTREAM_NOT_PROMOTED", "SOAK_TOO_SHORT", "ENVIRONMENT_CLOSED", "APPROVAL_MISSING", "APPROVAL_REJECTED"}

@@ -13,7 +13,7 @@ from gate_service.ledger.database import Database
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.migrations import migrate
 from gate_service.ledger.store import Store
-from gate_service.logs import Log, Silent, complain
+from gate_service.output.logs import Log, Silent, complain
 from releasegate import v1 as pb
 from releasegate.errors import Unavailable
 

@@ -1,6 +1,6 @@
-"""The ledger's tables. A released step is never edited: a change is a new step.
+"""The ledger's tables. A released migration is never edited: a change is a new migration.
 
-After any step, the query tables are derived again from the records.
+After any migration, the query tables are derived again from the records.
 """
 
 from gate_service.ledger.database import Database, Sql
@@ -8,7 +8,7 @@ from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
 from releasegate.errors import InvalidInput, Unavailable, VerificationFailed
 
-STEPS: list[list[str]] = [
+MIGRATIONS: list[list[str]] = [
     [
         # The chain. Only a redaction ever changes a row, and only its last two columns.
         """CREATE TABLE records (
@@ -60,18 +60,18 @@ def migrate(database: Database, *, create: bool) -> int:
     """Returns the format that it found, or 0 if there was no ledger."""
     with database.transaction(write=False) as sql:
         version = _version(database, sql)
-    if version == len(STEPS):
+    if version == len(MIGRATIONS):
         return version
     if not version and not create:
         raise InvalidInput(f"{database.name}: there is no ledger here; set GATE_LEDGER, or give --server")
     with database.transaction(write=True) as sql:
         sql.run("CREATE TABLE IF NOT EXISTS ledger_format (version INTEGER PRIMARY KEY)")
         done = _version(database, sql)  # Another process may have got here first.
-        for number, step in enumerate(STEPS[done:], done + 1):
-            for statement in step:
+        for number, migration in enumerate(MIGRATIONS[done:], done + 1):
+            for statement in migration:
                 sql.run(statement.format_map(database.ddl))
             sql.run("INSERT INTO ledger_format VALUES (?)", number)
-        if 0 < done < len(STEPS):
+        if 0 < done < len(MIGRATIONS):
             _derive_again(Store(sql))
     return done
 
@@ -90,6 +90,6 @@ def _version(database: Database, sql: Sql) -> int:
     if ("ledger_format",) not in sql.rows(database.tables):
         return 0
     version: int = sql.value("SELECT max(version) FROM ledger_format") or 0
-    if version > len(STEPS):
+    if version > len(MIGRATIONS):
         raise Unavailable(f"the ledger {database.name} has format {version}, which is newer than this gate; upgrade")
     return version

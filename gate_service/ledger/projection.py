@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import assert_never
 
-from gate_service.identity import digest_key
 from gate_service.ledger.briefs import stored_brief
 from gate_service.ledger.database import Sql
 from gate_service.ledger.entry import Entry
@@ -11,6 +10,7 @@ from gate_service.ledger.environment_changes import EnvironmentChanges
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.service_changes import ServiceChanges
 from gate_service.ledger.state import State
+from gate_service.model.identity import digest_key
 
 
 def project(sql: Sql, entry: Entry, look_up: Callable[[str], Entry]) -> None:

@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from gate_service.identity import digest_key, identity, key_of, normal_id, unique_ids
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import State, setback_key, subject_key, submission_key
-from gate_service.states import CorrectionState
+from gate_service.model.identity import digest_key, identity, key_of, normal_id, unique_ids
+from gate_service.model.stages import CorrectionState
 from releasegate import v1 as pb
 
 # A server's activations are recorded under this name.

@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
-from gate_service.identity import digest_key, identity, key_of, may_be_the_same
 from gate_service.ledger import backlog
 from gate_service.ledger.database import Sql, one_column
+from gate_service.model.identity import digest_key, identity, key_of, may_be_the_same
 from releasegate import v1 as pb
 from releasegate.errors import VerificationFailed
 

@@ -8,7 +8,6 @@ from heapq import merge
 from itertools import groupby
 from typing import Any, TypeVar
 
-from gate_service.identity import digest_key
 from gate_service.ledger import backlog
 from gate_service.ledger.briefs import Brief, checked_brief
 from gate_service.ledger.chain import GENESIS, format_time, link, with_contents
@@ -18,8 +17,9 @@ from gate_service.ledger.kinds import Kind, kind_of
 from gate_service.ledger.packing import COLUMNS, ENVELOPE, as_row, as_stored, checked_body, packed_parts, unpacked
 from gate_service.ledger.projection import project
 from gate_service.ledger.state import State
-from gate_service.parsing.text import shorten
-from gate_service.states import PRODUCTION
+from gate_service.model.identity import digest_key
+from gate_service.model.stages import PRODUCTION
+from gate_service.output.words import shorten
 from releasegate import v1 as pb
 from releasegate.errors import NotFound, VerificationFailed
 

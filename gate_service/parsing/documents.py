@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from gate_service.limits import MAX_NESTING
-from gate_service.parsing.text import shorten
+from gate_service.model.limits import MAX_NESTING
+from gate_service.output.words import shorten
 from releasegate.errors import InvalidInput
 
 Place = Sequence[str | int]

@@ -4,10 +4,10 @@ import json
 import re
 from pathlib import PurePath
 
+from gate_service.output.words import printable
 from gate_service.parsing.documents import Document, parse_json, parse_yaml
 from gate_service.parsing.messages import to_message
 from gate_service.parsing.tables import ID_COLUMNS, Table, find_table
-from gate_service.parsing.text import printable
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

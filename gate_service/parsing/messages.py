@@ -12,8 +12,8 @@ from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
+from gate_service.output.words import suggestion
 from gate_service.parsing.documents import Document, Place
-from gate_service.parsing.text import suggestion
 from releasegate.values import as_boolean, as_number, as_text, describe
 
 M = TypeVar("M", bound=Message)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
-from gate_service.limits import MAX_FILE_BYTES
+from gate_service.model.limits import MAX_FILE_BYTES
 from releasegate.errors import InvalidInput
 
 ID_COLUMNS = ("id", "case_id", "case", "test_id", "test", "name")

@@ -1,11 +1,8 @@
-"""Reading users' text, and showing it safely."""
+"""Reading users' files as text."""
 
-import difflib
-import re
-from collections.abc import Iterable
 from pathlib import Path
 
-from gate_service.limits import MAX_FILE_BYTES
+from gate_service.model.limits import MAX_FILE_BYTES
 from releasegate.errors import InvalidInput
 
 
@@ -31,41 +28,3 @@ def decode(data: bytes, name: str) -> str:
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     return decode(read_bytes(path, limit), str(path))
-
-
-def printable(text: str) -> str:
-    """One line in which no character steers a terminal or a CI runner."""
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-    # GitHub's and Azure's runners obey these anywhere in a line.
-    return text.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
-
-
-def shorten(text: str, length: int = 80) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."
-
-
-def listing(items: Iterable[object], most: int = 10) -> str:
-    texts = [str(item) for item in items]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def number(value: float) -> str:
-    return f"{value:.12g}"
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word. It never offers a maximum for a minimum, or the reverse."""
-    known, word = sorted(known), word[:80]
-    alike = [name for name in known if {_bound(word), _bound(name)} != {"min", "max"}]
-    close = difflib.get_close_matches(word.lower(), alike, n=1) or difflib.get_close_matches(word.upper(), alike, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"the choices are {listing(known, 20)}"
-
-
-def _bound(name: str) -> str:
-    found = re.search(r"(?<![a-z])(min|max)", name.lower())
-    return found[0] if found else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import combinations, product
 
-from gate_service.parsing.text import shorten, suggestion
+from gate_service.output.words import shorten, suggestion
 from gate_service.policy.folders import policy_folders, read_folder
 from gate_service.policy.patterns import overlap
 from gate_service.policy.policy import Policy

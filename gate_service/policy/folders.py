@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from gate_service.limits import MAX_NAME_LENGTH, MAX_POLICY_FILE_BYTES
+from gate_service.model.limits import MAX_NAME_LENGTH, MAX_POLICY_FILE_BYTES
+from gate_service.output.words import printable, shorten
 from gate_service.parsing.documents import parse_yaml
-from gate_service.parsing.text import printable, read_text, shorten
+from gate_service.parsing.text import read_text
 from gate_service.policy.policy import EXAMPLES_FILE, POLICY_FILE
 from gate_service.policy.rules import SHIPPED_PREFIX, shipped_sources
 from releasegate.errors import InvalidInput

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable
 
-from gate_service.identity import normal_id
+from gate_service.model.identity import normal_id
 
 
 class Patterns:

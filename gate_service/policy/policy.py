@@ -7,7 +7,9 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Any, TypeVar
 
-from gate_service.identity import normal_id, unique_ids
+from gate_service.model.identity import normal_id, unique_ids
+from gate_service.model.stages import PRODUCTION
+from gate_service.model.validation import check_evaluation, check_ids, check_measurements
 from gate_service.parsing.documents import Document, parse_yaml
 from gate_service.parsing.id_lists import parse_ids
 from gate_service.parsing.messages import to_message, to_plain
@@ -15,8 +17,6 @@ from gate_service.policy.patterns import Patterns
 from gate_service.policy.rule_checks import check_rule
 from gate_service.policy.rules import parse_rule
 from gate_service.policy.spec import check_spec, parse_spec
-from gate_service.states import PRODUCTION
-from gate_service.validation import check_evaluation, check_ids, check_measurements
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, VerificationFailed
 

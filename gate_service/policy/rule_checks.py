@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from gate_service.parsing.text import suggestion
+from gate_service.output.words import suggestion
 from gate_service.policy.rule_input import CASE_SCHEMA, RUN_FACTS
 from gate_service.policy.rules import CHECKS, Rule
 from releasegate import v1 as pb

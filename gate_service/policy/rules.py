@@ -10,8 +10,8 @@ from typing import Any
 
 import gate_policies
 
+from gate_service.output.words import suggestion
 from gate_service.parsing.documents import Document, parse_yaml
-from gate_service.parsing.text import suggestion
 from releasegate.errors import InvalidInput
 
 SHIPPED = Path(gate_policies.__file__).parent

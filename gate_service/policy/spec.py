@@ -7,10 +7,10 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from gate_service.limits import MAX_CASES, MAX_ENVIRONMENTS, MAX_ID_LENGTH, MAX_SUITES, MAX_WAIVER_BYTES
+from gate_service.model.limits import MAX_CASES, MAX_ENVIRONMENTS, MAX_ID_LENGTH, MAX_SUITES, MAX_WAIVER_BYTES
+from gate_service.output.words import listing, number, suggestion
 from gate_service.parsing.documents import Document, Place
 from gate_service.parsing.messages import to_message
-from gate_service.parsing.text import listing, number, suggestion
 from releasegate import v1 as pb
 
 WAIVABLE = ("CASE_FAILED", "CASE_NO_RESULT", "SCORE_LOW", "LATENCY_EXCEEDED", "CASE_REGRESSED")

@@ -8,7 +8,7 @@ from typing import Any
 
 import zstandard
 
-from gate_service.limits import MAX_FILE_BYTES
+from gate_service.model.limits import MAX_FILE_BYTES
 from gate_service.parsing.documents import parse_json
 from gate_service.parsing.text import decode
 from releasegate.errors import InvalidInput

@@ -8,8 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from gate_service.output.words import shorten
 from gate_service.parsing.documents import is_json_lines, parse_json, parse_json_lines, parse_yaml
-from gate_service.parsing.text import decode, read_bytes, shorten
+from gate_service.parsing.text import decode, read_bytes
 from gate_service.readers import inspect, mapped, native, spreadsheet, unsupported, xml_files
 from gate_service.readers.mapped import FieldMap
 from gate_service.readers.reading import Reading

@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from gate_service.model.validation import check_count
 from gate_service.parsing.documents import parse_json
 from gate_service.readers.reading import Reading, as_note
-from gate_service.validation import check_count
 from releasegate import v1 as pb
 from releasegate.metadata import apply_metadata
 from releasegate.values import as_duration, as_text

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from gate_service.limits import MAX_ID_LENGTH
+from gate_service.model.limits import MAX_ID_LENGTH
 from gate_service.readers.reading import RETRIED, Reading, as_note
 from gate_service.readers.xml_files import Elements, count
 from releasegate import v1 as pb

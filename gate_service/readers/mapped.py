@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gate_service.output.words import listing, shorten, suggestion
 from gate_service.parsing.documents import Document
 from gate_service.parsing.tables import ID_COLUMNS
-from gate_service.parsing.text import listing, shorten, suggestion
 from gate_service.readers.reading import Reading, as_note, describe
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gate_service.facts.numbers import strictest_limits
-from gate_service.identity import normal_id
-from gate_service.parsing.text import listing, shorten
+from gate_service.model.identity import normal_id
+from gate_service.model.validation import check_count
+from gate_service.output.words import listing, shorten
 from gate_service.readers.formats import InputFormat, Progress, read_file
 from gate_service.readers.reading import RETRIED, Reading
-from gate_service.validation import check_count
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from gate_service.model.validation import check_count, check_ids, check_limits, check_measurements
 from gate_service.parsing.documents import Document
 from gate_service.parsing.messages import to_message
 from gate_service.readers.reading import Reading
-from gate_service.validation import check_count, check_ids, check_limits, check_measurements
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from gate_service.limits import MAX_NESTING
+from gate_service.model.limits import MAX_NESTING
 from gate_service.readers.reading import RETRIED, Reading, as_note
 from releasegate import v1 as pb
 from releasegate.metadata import apply_metadata

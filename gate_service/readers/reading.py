@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate_service.parsing.text import shorten
-from gate_service.validation import check_count, check_measurement
+from gate_service.model.validation import check_count, check_measurement
+from gate_service.output.words import shorten
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.metadata import apply_metadata, means_critical

@@ -4,12 +4,12 @@ import difflib
 import re
 from itertools import islice
 
-from gate_service.limits import MAX_CASES
+from gate_service.model.limits import MAX_CASES
+from gate_service.model.validation import check_count
+from gate_service.output.words import listing, shorten, suggestion
 from gate_service.parsing.tables import ID_COLUMNS, Table, column_name, find_table
-from gate_service.parsing.text import listing, shorten, suggestion
 from gate_service.readers.mapped import PROBLEMS, VERDICTS, FieldMap
 from gate_service.readers.reading import Reading
-from gate_service.validation import check_count
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.metadata import score_name

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from gate_service.limits import MAX_SCORES
+from gate_service.model.limits import MAX_SCORES
+from gate_service.model.validation import check_count
 from gate_service.readers.reading import Reading, as_note
 from gate_service.readers.xml_files import Elements, assembly_name, count
-from gate_service.validation import check_count
 from releasegate import v1 as pb
 from releasegate.metadata import apply_metadata
 

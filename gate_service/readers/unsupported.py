@@ -5,8 +5,8 @@ import re
 from itertools import islice
 from typing import NoReturn
 
+from gate_service.output.words import listing, shorten
 from gate_service.parsing.documents import Document
-from gate_service.parsing.text import listing, shorten
 from releasegate import v1 as pb
 
 _XUNIT = "xUnit.net's XML", "run `dotnet test --logger trx`"

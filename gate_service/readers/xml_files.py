@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import PureWindowsPath
 from xml.parsers import expat
 
-from gate_service.limits import MAX_NESTING
+from gate_service.model.limits import MAX_NESTING
 from gate_service.readers.reading import Reading
 from releasegate.errors import InvalidInput
 

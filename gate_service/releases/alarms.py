@@ -2,8 +2,8 @@
 
 from gate_service.ledger.state import records_of
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import listing
-from gate_service.states import PRODUCTION
+from gate_service.model.stages import PRODUCTION
+from gate_service.output.words import listing
 from releasegate import v1 as pb
 from releasegate.errors import NotFound, VerificationFailed
 

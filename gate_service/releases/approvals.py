@@ -1,24 +1,24 @@
 """Recording what people say of a step. The rules count it, in policies/rules/approvals.rego."""
 
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft
 from gate_service.decisions.history import changed_submissions
 from gate_service.decisions.stored_policies import latest_known_policy
 from gate_service.decisions.suites import Submitted
-from gate_service.gate import Call
-from gate_service.identity import identity
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import Environment, approval_key, rejection_key
 from gate_service.ledger.store import Store
-from gate_service.recording import Draft
+from gate_service.model.identity import identity
+from gate_service.model.stages import Stage, Step
 from gate_service.releases import environments, lifecycle
 from gate_service.releases.manager_actions import record_action
-from gate_service.states import Stage, Step
 from releasegate import v1 as pb
 from releasegate.errors import Forbidden, Refused
 
 
 def approve(call: Call, request: pb.ApproveRequest) -> pb.ApproveResponse:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         subject, here, evidence = _begin(call, store, draft, request)
         opinion = draft.body.opinion
         rejected = any(rejection.person == opinion.person for rejection in here.rejections_of(opinion.candidate))
@@ -34,18 +34,18 @@ def approve(call: Call, request: pb.ApproveRequest) -> pb.ApproveResponse:
             )
         return None
 
-    return pb.ApproveResponse(event=record_action(call, request, step))
+    return pb.ApproveResponse(event=record_action(call, request, prepare))
 
 
 def reject(call: Call, request: pb.RejectRequest) -> pb.RejectResponse:
     """Bad news is taken at any stage."""
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         _, here, _ = _begin(call, store, draft, request)
         earlier = here.rejections.find(rejection_key(draft.body.opinion))
         return store.entry(earlier.id) if earlier else None
 
-    return pb.RejectResponse(event=record_action(call, request, step))
+    return pb.RejectResponse(event=record_action(call, request, prepare))
 
 
 def _begin(

@@ -1,14 +1,14 @@
 """The steps that wait for people, and for nothing else."""
 
-from gate_service.gate import Call
-from gate_service.identity import identity
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.state import need_key
 from gate_service.ledger.store import Store
-from gate_service.recording import Draft, record
+from gate_service.model.identity import identity
+from gate_service.model.stages import REVIEW
 from gate_service.releases.environments import policy_of_service
 from gate_service.releases.pending import pending_steps
-from gate_service.states import REVIEW
 from releasegate import v1 as pb
 
 
@@ -33,7 +33,7 @@ def awaiting_approval(call: Call, store: Store, environment: str) -> list[pb.App
 def record_need(call: Call, environment: str, need: pb.ApprovalNeeded) -> None:
     """Once, however many replicas see it. Time alone can bring it about, so no other record could stand for it."""
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         if earlier := store.state(call.service).environment(environment).announced.find(need_key(need)):
             return store.brief(earlier.to)
         subject = store.brief(need.subject_id)
@@ -42,4 +42,4 @@ def record_need(call: Call, environment: str, need: pb.ApprovalNeeded) -> None:
         draft.concerns(call.service, subject.body.candidate, environment)
         return None
 
-    record(call, need, step, rehearse=True)
+    record(call, need, prepare, rehearse=True)

@@ -1,17 +1,17 @@
 """People's corrections of an agent's answers."""
 
-from gate_service.decisions.batching import ask_one
-from gate_service.gate import Call
-from gate_service.identity import normal_id
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import subject_key
 from gate_service.ledger.store import Store
-from gate_service.limits import MAX_CORRECTIONS_BYTES
+from gate_service.model.identity import normal_id
+from gate_service.model.limits import MAX_CORRECTIONS_BYTES
+from gate_service.model.stages import CorrectionState
+from gate_service.model.validation import check_bytes, check_given, check_id
 from gate_service.policy.rules import shipped_rule
-from gate_service.recording import Draft, record
-from gate_service.states import CorrectionState
-from gate_service.validation import check_bytes, check_given, check_id
+from gate_service.ruling.asking import ask_one
 from releasegate import v1 as pb
 from releasegate.errors import Refused
 
@@ -20,7 +20,7 @@ def record_correction(call: Call, request: pb.RecordCorrectionRequest) -> pb.Rec
     check_given(request, "service", "field")
     check_id(request.case_id, "case_id")
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         facts = {
             "approved": request.approved,
             "revised": request.revised,
@@ -51,12 +51,12 @@ def record_correction(call: Call, request: pb.RecordCorrectionRequest) -> pb.Rec
         draft.body.correction.CopyFrom(correction)
         return None
 
-    entry = record(call, request, step)
+    entry = record(call, request, prepare)
     return pb.RecordCorrectionResponse(correction=entry.stamped(entry.body.correction))
 
 
 def withdraw_correction(call: Call, request: pb.WithdrawCorrectionRequest) -> pb.WithdrawCorrectionResponse:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         recorded = store.entry(request.correction_id, Kind.CORRECTION).body
         correction = store.state(recorded.service).corrections[recorded.id]
         if correction.state == CorrectionState.WITHDRAWN:
@@ -69,5 +69,5 @@ def withdraw_correction(call: Call, request: pb.WithdrawCorrectionRequest) -> pb
         draft.body.correction.CopyFrom(correction)
         return None
 
-    entry = record(call, request, step)
+    entry = record(call, request, prepare)
     return pb.WithdrawCorrectionResponse(correction=entry.stamped(entry.body.correction))

@@ -1,19 +1,19 @@
 """Start and promotion in one step, for a service that needs no trial."""
 
-from gate_service.gate import Call
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
-from gate_service.recording import Draft, record
+from gate_service.model.stages import PRODUCTION, Step
 from gate_service.releases import lifecycle
 from gate_service.releases.recheck import Recheck, refusal, unless_refused
-from gate_service.states import PRODUCTION, Step
 from releasegate import v1 as pb
 
 
 def release_decision(call: Call, request: pb.ReleaseDecisionRequest) -> pb.ReleaseDecisionResponse:
     recheck = Recheck(call)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         decision = lifecycle.releasable_decision(store, request.decision_id, "be released")
         here = store.state(call.service).environment(request.environment or PRODUCTION)
         standing = lifecycle.of_decision(call, store, here, decision)
@@ -25,6 +25,6 @@ def release_decision(call: Call, request: pb.ReleaseDecisionRequest) -> pb.Relea
     def still_stands(store: Store, earlier: Entry) -> None:
         lifecycle.of_release(call, store, earlier.body.id).check_still_stands(Step.RELEASE)
 
-    entry = unless_refused(record(call, request, step, rehearse=True, on_repeat=still_stands))
+    entry = unless_refused(record(call, request, prepare, rehearse=True, on_repeat=still_stands))
     with call.gate.ledger.reading() as store:
         return pb.ReleaseDecisionResponse(release=store.state(call.service).releases[entry.body.id])

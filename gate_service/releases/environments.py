@@ -2,16 +2,16 @@
 
 from collections.abc import Collection
 
+from gate_service.calls.gate import Call
 from gate_service.decisions.stored_policies import latest_known_policy
-from gate_service.gate import Call
-from gate_service.identity import identity
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import Environment, State
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import shorten, suggestion
+from gate_service.model.identity import identity
+from gate_service.model.stages import PRODUCTION, Route, Step
+from gate_service.output.words import shorten, suggestion
 from gate_service.policy.policy import Policy
-from gate_service.states import PRODUCTION, Route, Step
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

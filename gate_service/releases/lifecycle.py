@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, timedelta
 from enum import StrEnum
 
-from gate_service.decisions.reasons import in_a_line
-from gate_service.gate import Call
-from gate_service.identity import digest_key, identity
+from gate_service.calls.gate import Call
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import Environment, State
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import listing
+from gate_service.model.identity import digest_key, identity
+from gate_service.model.stages import Route, Stage, Step
+from gate_service.output.words import listing
 from gate_service.releases.trial_verdict import is_running, trial_now
-from gate_service.states import Ending, Route, Stage, Step, TrialState
+from gate_service.ruling.reasons import in_a_line
 from releasegate import v1 as pb
 from releasegate.errors import Refused
 
@@ -97,7 +97,7 @@ def of_release(call: Call, store: Store, release_id: str) -> Standing:
     if release.HasField("rolled_back"):
         stage = Stage.ROLLED_BACK
     elif not release.HasField("promoted"):
-        stage = Stage.ABANDONED if trial.ending == Ending.ABANDONED else Stage(trial.state)
+        stage = Stage.ABANDONED if trial.ending == Stage.ABANDONED else Stage(trial.state)
     elif harm := state.harm_to(release.candidate, after_seq=store.seq_of(release.id)):
         stage, codes = Stage.HARMED, codes or [_HARM_CODES[setback.kind] for setback in harm]
     else:
@@ -214,7 +214,7 @@ def check_attestation(call: Call, store: Store, state: State, decision: Entry) -
     for here in map(state.environment, state.environments.names()):
         of_decision(call, store, here, decision).move(Step.ATTEST)
         last = of_release(call, store, began.to) if (began := here.by_candidate.find(me)) else None
-        if last and last.trial.state == TrialState.STOPPED and _stopped_since(store, last, decision):
+        if last and last.trial.state == Stage.STOPPED and _stopped_since(store, last, decision):
             raise Refused(f"the candidate's trial {last.id} has since been stopped; see `gate status`")
 
 

@@ -2,21 +2,21 @@
 
 from typing import Any
 
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, Prepare, record
 from gate_service.decisions.history import cases_of_release
 from gate_service.facts.trial_rates import total_of
-from gate_service.gate import Call
-from gate_service.identity import identity, key_of, may_be_the_same, normal_id
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.events import event_of
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import listing, shorten
-from gate_service.recording import Draft, Prepare, record
+from gate_service.model.identity import identity, key_of, may_be_the_same, normal_id
+from gate_service.model.stages import PRODUCTION, Route, Step
+from gate_service.model.validation import check_candidate, check_given
+from gate_service.output.words import listing, shorten
 from gate_service.releases import environments, lifecycle
 from gate_service.releases.recheck import Recheck
 from gate_service.releases.trial_verdict import draft_trial, reassess
-from gate_service.states import PRODUCTION, Route, Step
-from gate_service.validation import check_candidate, check_given
 from releasegate import v1 as pb
 from releasegate.errors import NotFound, Refused
 
@@ -27,7 +27,7 @@ def adopt(call: Call, request: pb.AdoptRequest) -> pb.AdoptResponse:
     check_given(request, "service")
     check_candidate(request.candidate, needs_digest=True)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         state = store.state(request.service)
         here = environments.of_service(call, store, request.environment)
         earlier = state.releases[here.by_candidate[identity(request.candidate)].to]
@@ -37,14 +37,14 @@ def adopt(call: Call, request: pb.AdoptRequest) -> pb.AdoptResponse:
         draft.concerns(request.service, request.candidate, here.name)
         return None
 
-    return pb.AdoptResponse(event=record_action(call, request, step))
+    return pb.AdoptResponse(event=record_action(call, request, prepare))
 
 
 def override(call: Call, request: pb.OverrideRequest) -> pb.OverrideResponse:
     check_given(request, "reason")
     recheck = Recheck(call)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         decision = lifecycle.releasable_decision(store, request.decision_id, "be overridden")
         here = store.state(call.service).environment(request.environment or PRODUCTION)
         standing = lifecycle.of_decision(call, store, here, decision)
@@ -61,11 +61,11 @@ def override(call: Call, request: pb.OverrideRequest) -> pb.OverrideResponse:
     def still_stands(store: Store, earlier: Entry) -> None:
         lifecycle.of_release(call, store, earlier.body.id).check_still_stands(Step.OVERRIDE)
 
-    return pb.OverrideResponse(event=event_of(record(call, request, step, rehearse=True, on_repeat=still_stands)))
+    return pb.OverrideResponse(event=event_of(record(call, request, prepare, rehearse=True, on_repeat=still_stands)))
 
 
 def reconcile(call: Call, request: pb.ReconcileRequest) -> pb.ReconcileResponse:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         state, key = store.state(request.service), key_of(normal_id(request.effect_id))
         if state.open_effects.find(key):
             draft.concerns(request.service)
@@ -75,11 +75,11 @@ def reconcile(call: Call, request: pb.ReconcileRequest) -> pb.ReconcileResponse:
         still_open = listing(effect.id for effect in state.open_effects.values()) or "none"
         raise NotFound(f"{request.service} has no open effect {shorten(request.effect_id)!r}; open: {still_open}")
 
-    return pb.ReconcileResponse(event=record_action(call, request, step))
+    return pb.ReconcileResponse(event=record_action(call, request, prepare))
 
 
 def retire(call: Call, request: pb.RetireRequest) -> pb.RetireResponse:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         state, case_id = store.state(request.service), normal_id(request.case_id)
         if corrections := [c.id for c in state.corrections_in_force() if c.case_id == case_id]:
             raise Refused(f"the case has an active correction; run `gate correction withdraw {corrections[0]}` first")
@@ -94,11 +94,11 @@ def retire(call: Call, request: pb.RetireRequest) -> pb.RetireResponse:
             f"retained: {retained}"
         )
 
-    return pb.RetireResponse(event=record_action(call, request, step))
+    return pb.RetireResponse(event=record_action(call, request, prepare))
 
 
 def void(call: Call, request: pb.VoidRequest) -> pb.VoidResponse:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         voided = store.entry(request.record_id, *_VOIDABLE).body
         state = store.state(voided.service)
         if done := state.marks[voided.id].voided_by:
@@ -119,9 +119,9 @@ def void(call: Call, request: pb.VoidRequest) -> pb.VoidResponse:
             draft_trial(draft, trial, reassess(call, store, trial, voiding=voided.id))
         return None
 
-    return pb.VoidResponse(event=record_action(call, request, step))
+    return pb.VoidResponse(event=record_action(call, request, prepare))
 
 
-def record_action(call: Call, request: Any, step: Prepare) -> pb.Event:
+def record_action(call: Call, request: Any, prepare: Prepare) -> pb.Event:
     check_given(request, "reason")
-    return event_of(record(call, request, step))
+    return event_of(record(call, request, prepare))

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.facts.observations import Rows, by_id, count_observations
-from gate_service.gate import Call
-from gate_service.identity import key_of
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import shorten
-from gate_service.recording import Draft, record
+from gate_service.model.identity import key_of
+from gate_service.model.stages import Stage
+from gate_service.model.validation import check_effects, check_measurements
+from gate_service.output.words import shorten
 from gate_service.releases.trial_verdict import added_critical_cases, draft_trial, reassess, trial_now
 from gate_service.releases.trials import trial_answer
-from gate_service.states import TrialState
-from gate_service.validation import check_effects, check_measurements
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -27,7 +27,7 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
     if not request.measurements and not request.incomplete:
         raise InvalidInput("measurements: there is no observation to record")
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         trial = trial_now(call, store, request.trial_id)
         batch = _Batch(store, trial, request)
         cut, completed = batch.as_cut(draft.body.id), batch.completed()
@@ -35,7 +35,7 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
             _refuse_conflicts(batch.conflicts, 0)
             return store.entry(trial.id)
         policy, added = policy_as_it_was(call.gate, store, trial.policy), added_critical_cases(call, store, trial)
-        was_stopped, observed = trial.state == TrialState.STOPPED, draft.body.observed
+        was_stopped, observed = trial.state == Stage.STOPPED, draft.body.observed
         observed.CopyFrom(count_observations(trial, policy, added, batch.new | batch.bad_news))
         observed.cases.extend(batch.new)
         observed.conflicts.extend(batch.conflicts[:_NAMED])
@@ -50,10 +50,10 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
         if basis := reassess(call, store, trial):
             basis.added_critical_cases.extend(added)
         draft_trial(draft, trial, basis)
-        observed.stopped_trial = trial.state == TrialState.STOPPED and not was_stopped
+        observed.stopped_trial = trial.state == Stage.STOPPED and not was_stopped
         return None
 
-    entry = record(call, request, step, rehearse=True)
+    entry = record(call, request, prepare, rehearse=True)
     observed = entry.body.observed
     _refuse_conflicts(observed.conflicts, len(observed.cases) + len(observed.counted_again))
     return pb.ObserveTrialResponse(trial=trial_answer(call, request, entry))

@@ -4,24 +4,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from gate_service.decisions.batching import ask_one
+from gate_service.calls.gate import Call
 from gate_service.decisions.history import candidate_history
-from gate_service.decisions.reasons import reason_for
 from gate_service.decisions.stored_policies import latest_known_policy
 from gate_service.decisions.suites import Submitted
 from gate_service.facts.history_input import history_input, suites_input
-from gate_service.gate import Call
-from gate_service.identity import components_of, identity
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Store
-from gate_service.parsing.commands import command, env_option, with_reason
+from gate_service.model.commands import command, env_option, with_reason
+from gate_service.model.identity import components_of, identity
+from gate_service.model.stages import DECIDE, REVIEW, Stage, Step
 from gate_service.policy.policy import Policy
 from gate_service.policy.rules import shipped_rule
 from gate_service.releases import environments, lifecycle
 from gate_service.releases.trial_verdict import is_running
-from gate_service.states import DECIDE, REVIEW, Stage, Step
+from gate_service.ruling.asking import ask_one
+from gate_service.ruling.reasons import reason_for
 from releasegate import v1 as pb
 from releasegate.errors import Refused, VerificationFailed
 

@@ -1,19 +1,19 @@
 """Running the rules again on a decision's evidence, with today's policy, history and time."""
 
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft
 from gate_service.decisions.evaluate import Decider
-from gate_service.decisions.judge import with_floor
-from gate_service.decisions.reasons import in_a_line
 from gate_service.decisions.stored_policies import latest_known_policy, newer_on_another_replica, todays_policy
-from gate_service.gate import Call
-from gate_service.identity import identity
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind, asked_for
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Store
+from gate_service.model.identity import identity
+from gate_service.model.stages import Step
 from gate_service.policy.policy import Policy
-from gate_service.recording import Draft
 from gate_service.releases.environments import check_declared, step_facts
-from gate_service.states import Step
+from gate_service.ruling.judge import with_floor
+from gate_service.ruling.reasons import in_a_line
 from releasegate import v1 as pb
 from releasegate.errors import Refused
 

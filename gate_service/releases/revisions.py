@@ -4,15 +4,15 @@ Flagger takes the digest from the Canary and the image from the Deployment, so t
 says when the workload has changed, but not what has.
 """
 
-from gate_service.gate import Call
-from gate_service.identity import digest_key, key_of
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Store
-from gate_service.recording import Draft, record
+from gate_service.model.identity import digest_key, key_of
+from gate_service.model.stages import Route, Stage
+from gate_service.model.validation import check_given, check_name
 from gate_service.releases import environments, lifecycle
-from gate_service.states import Route, Stage
-from gate_service.validation import check_given, check_name
 from releasegate import v1 as pb
 
 
@@ -22,7 +22,7 @@ def record_revision(call: Call, request: pb.RecordRevisionRequest) -> pb.RecordR
     check_name(request.checksum, "checksum")
     key = key_of(request.checksum)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         here = environments.of_service(call, store, request.environment)
         known = here.revisions.find(key)
         if known and digest_key(known.digest) != digest_key(request.digest):
@@ -44,7 +44,7 @@ def record_revision(call: Call, request: pb.RecordRevisionRequest) -> pb.RecordR
         draft.concerns(call.service, pb.Candidate(digest=revision.digest), here.name)
         return None
 
-    record(call, request, step, rehearse=True)
+    record(call, request, prepare, rehearse=True)
     with call.gate.ledger.reading() as store:
         here = environments.of_service(call, store, request.environment)
         revision = here.revisions[key]

@@ -1,15 +1,15 @@
 """Leaving a release or a trial."""
 
-from gate_service.gate import Call
-from gate_service.identity import digest_key, identity, unique_ids
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import listing, shorten
-from gate_service.recording import Draft, record
+from gate_service.model.identity import digest_key, identity, unique_ids
+from gate_service.model.stages import Route
+from gate_service.model.validation import check_given, check_ids, check_name
+from gate_service.output.words import listing, shorten
 from gate_service.releases import environments
 from gate_service.releases.alarms import alarms_for
-from gate_service.states import Route
-from gate_service.validation import check_given, check_ids, check_name
 from releasegate import v1 as pb
 from releasegate.errors import Refused
 
@@ -22,7 +22,7 @@ def rollback(call: Call, request: pb.RollbackRequest) -> pb.RollbackResponse:
     check_ids(request.cases, "cases")
     cases = unique_ids(request.cases)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         state = store.state(request.service)
         here = environments.of_service(call, store, request.environment, request.leaving)
         release = state.releases.find(request.leaving) or state.releases.find(
@@ -50,7 +50,7 @@ def rollback(call: Call, request: pb.RollbackRequest) -> pb.RollbackResponse:
         draft.concerns(request.service, release.candidate, release.environment)
         return None
 
-    entry = record(call, request, step)
+    entry = record(call, request, prepare)
     return entry.stamped(entry.body.rollback)
 
 

@@ -2,19 +2,19 @@
 
 from itertools import islice
 
+from gate_service.calls.gate import Call
 from gate_service.decisions.history import passed_before
 from gate_service.facts.policy_notes import policy_notes
-from gate_service.gate import Call
-from gate_service.identity import digest_key, unique_ids
 from gate_service.ledger.events import event_of
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Search, Store
+from gate_service.model.identity import digest_key, unique_ids
+from gate_service.model.stages import PRODUCTION, Route
+from gate_service.model.validation import check_given, check_name
 from gate_service.releases import environments, lifecycle
 from gate_service.releases.alarms import alarms_for
 from gate_service.releases.pending import next_step, pending_steps, undecided
 from gate_service.releases.trial_verdict import is_running
-from gate_service.states import PRODUCTION, Route, Stage
-from gate_service.validation import check_given, check_name
 from releasegate import v1 as pb
 
 _TIMELINE_RECORDS = 50
@@ -69,7 +69,7 @@ def get_rollout(call: Call, request: pb.GetRolloutRequest) -> pb.GetRolloutRespo
         standing = lifecycle.of_digest(call, store, here, request.digest)
         trial = lifecycle.open_trial(call, store, here) if request.include_next_step else None
         return pb.GetRolloutResponse(
-            state=Stage.STOPPED if standing.stage is Stage.HARMED else standing.stage,
+            state=standing.stage,
             decision_id=state.digests[digest_key(request.digest)].decision_id,
             release_id=standing.release.id,
             codes=standing.codes,

@@ -1,20 +1,20 @@
 """Asking the rules how a trial stands."""
 
-from gate_service.decisions.batching import ask_one
-from gate_service.decisions.reasons import reason_for
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft
 from gate_service.decisions.stored_policies import latest_known_policy, newer_on_another_replica, policy_as_it_was
 from gate_service.engines.engine import Engine
 from gate_service.facts.observations import trial_facts
 from gate_service.facts.trial_rates import as_message, carried_into
-from gate_service.gate import Call
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.state import records_of
 from gate_service.ledger.store import Store
+from gate_service.model.stages import Stage
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
 from gate_service.policy.rules import shipped_rule
-from gate_service.recording import Draft
-from gate_service.states import Ending, TrialState
+from gate_service.ruling.asking import ask_one
+from gate_service.ruling.reasons import reason_for
 from releasegate import v1 as pb
 
 
@@ -33,7 +33,7 @@ def stored_trial(store: Store, trial_id: str) -> pb.Trial:
 def trial_now(call: Call, store: Store, trial_id: str) -> pb.Trial:
     """The trial at this moment. Nobody sees a verdict on a running trial that is not on disk."""
     trial = stored_trial(store, trial_id)
-    if trial.ending == Ending.PROMOTED:
+    if trial.ending == Stage.PROMOTED:
         reassess(call, store, trial)
     elif is_running(trial):
         stored_state = trial.state
@@ -45,14 +45,14 @@ def trial_now(call: Call, store: Store, trial_id: str) -> pb.Trial:
 
 
 def is_running(trial: pb.Trial) -> bool:
-    return not trial.ending and trial.state != TrialState.STOPPED
+    return not trial.ending and trial.state != Stage.STOPPED
 
 
 def reassess(
     call: Call, store: Store, trial: pb.Trial, *, by_hand: bool = False, voiding: str = "", policy: Policy | None = None
 ) -> pb.TrialBasis | None:
     """Brings its state and reasons up to now, and returns what the rules read. A closed trial has no verdict."""
-    if trial.ending not in ("", Ending.PROMOTED):
+    if trial.ending not in ("", Stage.PROMOTED):
         return None
     state = store.state(trial.service)
     harm = [setback for setback in state.harm_to(trial.candidate) if setback.record_id != voiding]
@@ -73,7 +73,7 @@ def reassess(
 
 def judge_trial(engine: Engine, policy: Policy, trial: pb.Trial, basis: pb.TrialBasis) -> None:
     """Sets its state and reasons, by the rules that it began under. Nothing here reads or writes the ledger."""
-    if trial.ending == Ending.PROMOTED:
+    if trial.ending == Stage.PROMOTED:
         trial.state = ""  # Only a critical effect can have stopped it, and that may have been voided since.
     rule = shipped_rule("trial", policy.files)
     facts = trial_facts(trial, basis)
@@ -81,9 +81,9 @@ def judge_trial(engine: Engine, policy: Policy, trial: pb.Trial, basis: pb.Trial
     trial.ClearField("rates")
     trial.rates.extend(map(as_message, facts["rates"].values()))
     # What stopped a trial stays its reason, even if later observations bring a rate back down.
-    reasons = {_subject(reason): reason for reason in trial.reasons if trial.state == TrialState.STOPPED}
-    trial.state = TrialState(answer["state"])
-    for finding in answer["hold" if trial.state == TrialState.STOPPED else "warn"]:
+    reasons = {_subject(reason): reason for reason in trial.reasons if trial.state == Stage.STOPPED}
+    trial.state = Stage(answer["state"])
+    for finding in answer["hold" if trial.state == Stage.STOPPED else "warn"]:
         reason = reason_for(rule, finding)
         reasons.setdefault(_subject(reason), reason)
     order = list(rule.codes)

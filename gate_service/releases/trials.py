@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 from gate_service.access.callers import GATE_ITSELF
+from gate_service.calls.gate import Call
+from gate_service.calls.recording import Draft, RepeatCheck, record
 from gate_service.facts.observations import trial_terms
-from gate_service.gate import Call
-from gate_service.identity import identity
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.environment_changes import close
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.store import Store
-from gate_service.recording import Draft, RepeatCheck, record
+from gate_service.model.identity import identity
+from gate_service.model.stages import PRODUCTION, Stage, Step
 from gate_service.releases import lifecycle
 from gate_service.releases.lifecycle import REPEAT
 from gate_service.releases.recheck import Recheck, refusal, unless_refused
@@ -22,7 +23,6 @@ from gate_service.releases.trial_verdict import (
     stored_trial,
     trial_now,
 )
-from gate_service.states import PRODUCTION, Ending, Step
 from releasegate import v1 as pb
 from releasegate.errors import Refused
 
@@ -30,7 +30,7 @@ from releasegate.errors import Refused
 def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialResponse:
     recheck = Recheck(call)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         decision = lifecycle.releasable_decision(store, request.decision_id, "start a trial")
         here = store.state(call.service).environment(request.environment or PRODUCTION)
         standing = lifecycle.of_decision(call, store, here, decision)
@@ -56,14 +56,14 @@ def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialRespo
         draft.body.closed_trial_id = replaced
         return None
 
-    entry = record(call, request, step, rehearse=True, on_repeat=_still_stands(call, Step.START))
+    entry = record(call, request, prepare, rehearse=True, on_repeat=_still_stands(call, Step.START))
     return pb.StartTrialResponse(trial=trial_answer(call, request, entry))
 
 
 def promote_trial(call: Call, request: pb.PromoteTrialRequest) -> pb.PromoteTrialResponse:
     recheck = Recheck(call)
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         standing, state = lifecycle.of_trial(call, store, request.trial_id), store.state(call.service)
         if standing.move(Step.PROMOTE) is REPEAT:
             return store.entry(standing.release.promoted.record_id)
@@ -75,41 +75,41 @@ def promote_trial(call: Call, request: pb.PromoteTrialRequest) -> pb.PromoteTria
         if not recheck.passes(store, draft, latest, Step.PROMOTE, here, trial):
             return refusal(store, draft)
         basis = reassess(call, store, trial)
-        trial.ending = Ending.PROMOTED
+        trial.ending = Stage.PROMOTED
         draft_trial(draft, trial, basis)
         return None
 
-    entry = record(call, request, step, rehearse=True, on_repeat=_still_stands(call, Step.PROMOTE))
+    entry = record(call, request, prepare, rehearse=True, on_repeat=_still_stands(call, Step.PROMOTE))
     return pb.PromoteTrialResponse(trial=trial_answer(call, request, entry))
 
 
 def stop_trial(call: Call, request: pb.StopTrialRequest) -> pb.StopTrialResponse:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         standing = lifecycle.of_trial(call, store, request.trial_id)
         if standing.move(Step.STOP) is REPEAT:
             return store.entry(standing.id)
         draft_trial(draft, standing.trial, reassess(call, store, standing.trial, by_hand=True))
         return None
 
-    return pb.StopTrialResponse(trial=trial_answer(call, request, record(call, request, step)))
+    return pb.StopTrialResponse(trial=trial_answer(call, request, record(call, request, prepare)))
 
 
 def abandon_trial(call: Call, request: pb.AbandonTrialRequest) -> pb.AbandonTrialResponse:
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         standing = lifecycle.of_trial(call, store, request.trial_id)
         if standing.move(Step.ABANDON) is REPEAT:
             return store.entry(standing.id)
-        close(standing.trial, Ending.ABANDONED)
+        close(standing.trial, Stage.ABANDONED)
         draft_trial(draft, standing.trial, None)
         return None
 
-    return pb.AbandonTrialResponse(trial=trial_answer(call, request, record(call, request, step)))
+    return pb.AbandonTrialResponse(trial=trial_answer(call, request, record(call, request, prepare)))
 
 
 def record_verdict(call: Call, trial_id: str) -> None:
     """Stores a change of state that no caller asked for, such as an expiry."""
 
-    def step(store: Store, draft: Draft) -> Entry | None:
+    def prepare(store: Store, draft: Draft) -> Entry | None:
         trial = stored_trial(store, trial_id)
         if not is_running(trial):
             return store.entry(trial.id)
@@ -123,7 +123,7 @@ def record_verdict(call: Call, trial_id: str) -> None:
         draft_trial(draft, trial, basis)
         return None
 
-    record(replace(call, caller=GATE_ITSELF), pb.StopTrialRequest(trial_id=trial_id), step)
+    record(replace(call, caller=GATE_ITSELF), pb.StopTrialRequest(trial_id=trial_id), prepare)
 
 
 def get_trial(call: Call, request: pb.GetTrialRequest) -> pb.GetTrialResponse:

@@ -4,13 +4,14 @@ from typing import assert_never
 
 from gate_service.audit.search import RELEASE_FILTERS
 from gate_service.decisions.suites import name_of
-from gate_service.identity import components_of
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kinds import Kind
-from gate_service.parsing.text import listing
-from gate_service.reports import naming, wording
+from gate_service.model.identity import components_of
+from gate_service.model.stages import PRODUCTION, Route
+from gate_service.output import naming
+from gate_service.output.words import listing
+from gate_service.reports import wording
 from gate_service.reports.wording import Fields
-from gate_service.states import PRODUCTION, Route
 from releasegate import v1 as pb
 
 _VERBS = {

@@ -6,11 +6,11 @@ import yaml
 
 from gate_service.audit.replay import Rerun
 from gate_service.ledger.entry import Entry
+from gate_service.model.stages import Stage
+from gate_service.output.words import listing, shorten
 from gate_service.parsing.messages import to_plain
-from gate_service.parsing.text import listing, shorten
 from gate_service.reports import accounts, trial_account, wording
 from gate_service.reports.text import Lines, fields, findings, remedies, section, table
-from gate_service.states import Ending, TrialState
 from releasegate import v1 as pb
 
 
@@ -18,9 +18,9 @@ def trial(shown: pb.Trial) -> Lines:
     yield f"Trial {shown.id}: {shown.ending or shown.state}"
     yield from fields(*trial_account.of_trial(shown))
     yield from findings(trial_account.title_of_reasons(shown), shown.reasons)
-    if shown.ending != Ending.ROLLED_BACK:
+    if shown.ending != Stage.ROLLED_BACK:
         yield from remedies(shown.reasons)
-    if shown.state == TrialState.READY and not shown.ending:
+    if shown.state == Stage.READY and not shown.ending:
         yield from ("", f"Next: gate trial promote {shown.id}")
         yield "If the policy asks for approvals, they come first. `gate status` lists those that are missing."
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gate_service.identity import digest_key
-from gate_service.parsing.commands import env_option, with_reason
-from gate_service.parsing.text import listing, shorten
+from gate_service.model.commands import env_option, with_reason
+from gate_service.model.identity import digest_key
+from gate_service.model.stages import REVIEW, Stage, Step
+from gate_service.output.words import listing, shorten
 from gate_service.reports import wording
-from gate_service.states import REVIEW, Step, TrialState
 from releasegate import v1 as pb
 
 _EFFECTS_NAMED = 10
@@ -37,7 +37,7 @@ def of_service(status: pb.GetStatusResponse) -> Iterator[Need]:
             for alarm in here.target_alarms:
                 text = f"{alarm} Roll it back too, and the release before it becomes the target."
                 yield Need(service, "Alarm", text, _leave_target(service, here))
-        if (trial := here.trial).state == TrialState.STOPPED:
+        if (trial := here.trial).state == Stage.STOPPED:
             codes = listing(dict.fromkeys(reason.code for reason in trial.reasons))
             text = f"{trial.id} of {wording.candidate(trial.candidate)} in {here.name} has stopped: {codes}."
             yield Need(service, "Stopped trial", text, leave(trial.id))

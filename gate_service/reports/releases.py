@@ -4,10 +4,11 @@ import csv
 import io
 from collections.abc import Sequence
 
-from gate_service.parsing.text import printable, shorten
-from gate_service.reports import naming, wording
+from gate_service.model.stages import Route
+from gate_service.output import naming
+from gate_service.output.words import printable, shorten
+from gate_service.reports import wording
 from gate_service.reports.text import Lines, table
-from gate_service.states import Route
 from releasegate import v1 as pb
 
 _COLUMNS = (

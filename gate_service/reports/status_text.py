@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from gate_service.decisions.suites import name_of
-from gate_service.identity import components_of, digest_key
-from gate_service.parsing.text import listing
+from gate_service.model.identity import components_of, digest_key
+from gate_service.model.stages import PRODUCTION, Route, Stage
+from gate_service.output.words import listing
 from gate_service.reports import accounts, wording
 from gate_service.reports.history_text import effects, events
 from gate_service.reports.text import Lines, fields, findings, section
-from gate_service.states import PRODUCTION, Route, TrialState
 from releasegate import v1 as pb
 
 
@@ -30,7 +30,7 @@ def status(state: pb.GetStatusResponse) -> Lines:
         yield from _pending(state.undecided, "", shown)
     for here in places:
         where = f" in {here.name}" if several else ""
-        if here.trial.state == TrialState.STOPPED:
+        if here.trial.state == Stage.STOPPED:
             yield from findings(f"Why the trial{where} is stopped", here.trial.reasons)
         for step in here.pending:
             yield from _pending(step, where, shown)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from gate_service.parsing.figures import duration
-from gate_service.parsing.text import listing, number, printable, shorten
-from gate_service.reports import differences, naming, wording
+from gate_service.output import naming
+from gate_service.output.figures import duration
+from gate_service.output.words import listing, number, printable, shorten
+from gate_service.reports import differences, wording
 from releasegate import v1 as pb
 
 Lines = Iterator[str]

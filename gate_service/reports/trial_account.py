@@ -2,10 +2,10 @@
 
 from datetime import UTC, timedelta
 
-from gate_service.parsing.figures import duration, percent
-from gate_service.parsing.text import count_of, number
+from gate_service.model.stages import PRODUCTION, Stage
+from gate_service.output.figures import duration, percent
+from gate_service.output.words import count_of, number
 from gate_service.reports import wording
-from gate_service.states import PRODUCTION, TrialState
 from releasegate import v1 as pb
 
 
@@ -14,7 +14,7 @@ def of_trial(shown: pb.Trial) -> wording.Fields:
     return [
         ("Candidate", f"{wording.candidate(shown.candidate)} of {shown.service}, in {shown.environment or PRODUCTION}"),
         ("Started", f"{wording.when(shown.start_time)} from {shown.decision_id}, for {number(terms.max_hours)} hours"),
-        ("Expires", "" if shown.ending or shown.state == TrialState.STOPPED else _deadline(shown)),
+        ("Expires", "" if shown.ending or shown.state == Stage.STOPPED else _deadline(shown)),
         ("Population", terms.population),
         ("Approval boundary", terms.approval_boundary),
         ("Verdicts", _verdicts(shown)),
@@ -27,7 +27,7 @@ def of_trial(shown: pb.Trial) -> wording.Fields:
         ("Least duration", f"{number(terms.min_hours)} hours" if terms.min_hours else ""),
         ("Confidence", percent(terms.confidence, terms.confidence) if terms.HasField("confidence") else ""),
         ("Carried over", _carried(shown.carried)),
-        ("To go", _to_go(shown) if shown.state == TrialState.WAITING else ""),
+        ("To go", _to_go(shown) if shown.state == Stage.WAITING else ""),
         ("Critical", f"{tally.critical:,}"),
         ("Ambiguous effects", f"{ambiguous:,}; `gate status` lists those that block promotion" if ambiguous else ""),
         ("Latest record", str(shown.receipt.seq)),
@@ -35,7 +35,7 @@ def of_trial(shown: pb.Trial) -> wording.Fields:
 
 
 def title_of_reasons(shown: pb.Trial) -> str:
-    return "Stopped by" if shown.state == TrialState.STOPPED else "Waiting for"
+    return "Stopped by" if shown.state == Stage.STOPPED else "Waiting for"
 
 
 def _deadline(shown: pb.Trial) -> str:
@@ -67,7 +67,7 @@ def _rate(shown: pb.Trial, rate: pb.TrialRate) -> str:
     if rate.name == "slow":
         line += f" took over {duration(shown.terms.p95_ms, shown.terms.p95_ms)}"
     line += f", at most {percent(rate.limit, rate.limit)}"
-    if rate.HasField("remaining") and shown.state != TrialState.STOPPED:
+    if rate.HasField("remaining") and shown.state != Stage.STOPPED:
         line += f"; about {rate.remaining:,} more to show it" if rate.remaining else "; shown to be within"
     return line
 

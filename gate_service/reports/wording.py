@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from gate_service.parsing.figures import duration
-from gate_service.parsing.text import listing, number, shorten
+from gate_service.output.figures import duration
+from gate_service.output.words import listing, number, shorten
 from releasegate import v1 as pb
 
 SHOWN_PER_CODE = 10

@@ -8,8 +8,8 @@ from gate_service.ledger.briefs import Brief
 from gate_service.ledger.kinds import Kind
 from gate_service.ledger.ledger import audit_fields
 from gate_service.ledger.store import Store
-from gate_service.parsing.text import listing, printable
-from gate_service.states import Ending, TrialState
+from gate_service.model.stages import Stage
+from gate_service.output.words import listing, printable
 from releasegate import v1 as pb
 
 
@@ -32,7 +32,7 @@ _BY_KIND = {
     Kind.ROLLBACK: EventType.ROLLBACK,
     Kind.POLICY: EventType.POLICY,
 }
-_BY_TRIAL_STATE: dict[str, EventType] = {TrialState.READY: EventType.READY, TrialState.STOPPED: EventType.STOPPED}
+_BY_TRIAL_STATE: dict[str, EventType] = {Stage.READY: EventType.READY, Stage.STOPPED: EventType.STOPPED}
 _HEADLINES = {
     EventType.HOLD: "{candidate} is held",
     EventType.READY: "the trial of {candidate} is ready",
@@ -97,7 +97,7 @@ def _event_type(store: Store, entry: Brief) -> EventType | None:
         return _BY_KIND[entry.kind]
     event = _BY_TRIAL_STATE.get(body.trial.state)
     # A critical effect stops a trial even after its promotion. Any other ending is no verdict on the candidate.
-    if not event or (body.trial.ending and (body.trial.ending, event) != (Ending.PROMOTED, EventType.STOPPED)):
+    if not event or (body.trial.ending and (body.trial.ending, event) != (Stage.PROMOTED, EventType.STOPPED)):
         return None
     previous = body.trial_basis.previous_seq
     return None if previous and store.brief(str(previous)).body.trial.state == body.trial.state else event

@@ -9,7 +9,7 @@ import time
 from collections import Counter, deque
 from dataclasses import replace
 
-from gate_service.gate import Gate
+from gate_service.calls.gate import Gate
 from gate_service.ledger.cursors import Cursor, add_cursor, cursor_of, microseconds_in, move_cursor
 from gate_service.server.notices import Notice, notice_of
 from gate_service.server.receivers import Receiver

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from gate_service.authoring.loading import load_catalog, load_served_policy, load_warnings
+from gate_service.calls.gate import Gate
+from gate_service.calls.recording import activate
 from gate_service.engines.engine import RegopyAbsent
-from gate_service.gate import Gate
 from gate_service.ledger.service_changes import POLICY_WATCHER
 from gate_service.policy.catalog import Catalog, check_bindings, shipped_names
 from gate_service.policy.folders import policy_folders, read_folder
 from gate_service.policy.policy import Policy
-from gate_service.recording import activate
 from releasegate.errors import InvalidInput
 
 # By policy name: its files, or why they cannot be read.

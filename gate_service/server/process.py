@@ -11,20 +11,20 @@ from functools import partial
 from pathlib import Path
 
 from gate_service.access.authenticator import Authenticator
-from gate_service.admission import Admission
 from gate_service.audit.proofs import checkpoint_now
-from gate_service.gate import Gate
-from gate_service.metrics import ByService
+from gate_service.calls.gate import Gate
 from gate_service.proof.checkpoints import append_checkpoint
-from gate_service.rpc.server import RpcServer
 from gate_service.server import sockets
+from gate_service.server.admission import Admission
+from gate_service.server.metrics import ByService
 from gate_service.server.notices import EventType
 from gate_service.server.notifier import Notifier
 from gate_service.server.policy_watcher import PolicyWatcher
 from gate_service.server.receivers import Receiver, read_receivers
+from gate_service.server.rpc.server import RpcServer
 from gate_service.server.sweeper import Sweeper
-from gate_service.web.connections import Listener
-from gate_service.web.server import WebServer
+from gate_service.server.web.connections import Listener
+from gate_service.server.web.server import WebServer
 from releasegate import v1 as pb
 from releasegate.errors import GateError
 

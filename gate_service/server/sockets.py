@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from gate_service.parsing.text import read_bytes
-from gate_service.rpc.server import Tls
+from gate_service.server.rpc.server import Tls
 from releasegate.errors import InvalidInput
 
 _FILES = 65_536

@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable
 
 from gate_service.access.callers import GATE_ITSELF
-from gate_service.gate import Call, Gate
+from gate_service.calls.gate import Call, Gate
 from gate_service.ledger.state import need_key
-from gate_service.metrics import ByService
+from gate_service.model.stages import TRIAL_STATES
 from gate_service.releases import lifecycle
 from gate_service.releases.awaiting_approval import awaiting_approval, record_need
 from gate_service.releases.environments import names_of_service
 from gate_service.releases.trial_verdict import UnrecordedVerdict
 from gate_service.releases.trials import record_verdict
-from gate_service.states import TrialState
+from gate_service.server.metrics import ByService
 from releasegate.errors import GateError
 
 # With many services the sweeps come further apart, so that they take about a tenth of a core at most.
@@ -41,7 +41,7 @@ class Sweeper:
         for service in services:
             try:
                 for environment, (state, awaiting) in self._look_at(service).items():
-                    trials |= {(service, environment, each): int(each == state) for each in TrialState}
+                    trials |= {(service, environment, each): int(each == state) for each in TRIAL_STATES}
                     approvals[service, environment] = awaiting
             except GateError as error:
                 faults.append(error)

@@ -1,0 +1,1 @@
+"""What every call works with, and the one way in which it records."""

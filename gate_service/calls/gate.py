@@ -1,0 +1,44 @@
+"""What every operation works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from gate_service.access.callers import Caller
+from gate_service.engines.engine import Engine
+from gate_service.ledger.ledger import Ledger
+from gate_service.output.logs import Log, Silent
+from gate_service.policy.catalog import Catalog
+from gate_service.policy.policy import Policy
+
+
+@dataclass
+class Gate:
+    ledger: Ledger
+    # Most commands need no engine, so it starts at first use.
+    engine: Callable[[], Engine]
+    signing_key: Path
+    catalog: Catalog = field(default_factory=Catalog)
+    log: Log = field(default_factory=Silent)
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    # Only a command has it. A server never reads a policy from a path that a record names.
+    load_policy: Callable[[Path], Policy] | None = None
+    # Told how far a long job has come, and of how much.
+    progress: Callable[[int, int], None] = lambda done, total: None
+    # The stored versions that were used last, by name and digest. Parsing one takes longer than a small decision.
+    parsed_policies: dict[tuple[str, str], Policy] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request's view: the clock and the policies are read once."""
+
+    gate: Gate
+    caller: Caller
+    now: datetime
+    catalog: Catalog
+    # The service that the request names, or that its record belongs to.
+    service: str = ""
+    # By folder: the policies that a command has read for this request.
+    loaded: dict[str, Policy] = field(default_factory=dict)

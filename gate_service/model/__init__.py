@@ -1,0 +1,1 @@
+"""What the messages mean: when two are the same, their stages, and their limits."""

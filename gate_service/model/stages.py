@@ -1,0 +1,67 @@
+"""The words for how a trial or a release stands. Their values are the strings that the API gives."""
+
+from enum import StrEnum
+
+# Where a request that names no environment, and every record of format 1, belongs.
+PRODUCTION = "production"
+
+
+class Stage(StrEnum):
+    """How far a candidate has come in one environment. releases/lifecycle.py says which steps each one allows.
+
+    A trial's `state` is waiting, ready or stopped. Its `ending` is promoted, overridden, abandoned or rolled back.
+    """
+
+    UNKNOWN = "unknown"
+    HELD = "held"
+    ELIGIBLE = "eligible"
+    WAITING = "waiting"
+    READY = "ready"
+    STOPPED = "stopped"
+    ABANDONED = "abandoned"
+    CURRENT = "current"
+    # Released, with a critical effect or a rollback elsewhere since.
+    HARMED = "harmed"
+    SUPERSEDED = "superseded"
+    ROLLED_BACK = "rolled back"
+    # Only a trial ends in these. Its candidate is then current.
+    PROMOTED = "promoted"
+    OVERRIDDEN = "overridden"
+
+
+TRIAL_STATES = (Stage.WAITING, Stage.READY, Stage.STOPPED)
+# A deployment may serve a digest in these stages, and in no other.
+MAY_RUN = (Stage.WAITING, Stage.READY, Stage.CURRENT)
+
+
+class Step(StrEnum):
+    """What may be done next with a candidate. releases/lifecycle.py says when."""
+
+    START = "start"
+    PROMOTE = "promote"
+    RELEASE = "release"
+    STOP = "stop"
+    ABANDON = "abandon"
+    ATTEST = "attest"
+    OVERRIDE = "override"
+    APPROVE = "approve"
+
+
+# What `gate status` may also list as pending. The lifecycle's table has no column for them.
+DECIDE, REVIEW = "decide", "review"
+
+
+class Route(StrEnum):
+    """How a release was let through."""
+
+    TRIAL = "trial"
+    DIRECT = "direct"
+    OVERRIDE = "override"
+    ADOPTION = "adoption"
+
+
+class CorrectionState(StrEnum):
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    WITHDRAWN = "withdrawn"
+    NO_EFFECT = "no effect"

@@ -1,0 +1,1 @@
+"""Words, figures, commands and log lines, as the gate writes them."""

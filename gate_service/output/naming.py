@@ -1,0 +1,41 @@
+"""Text that knows what it names. A terminal prints it as it is, and a page makes a link of each name."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from gate_service.output.words import shorten
+from releasegate import v1 as pb
+
+Named = Literal["case", "service", "policy", "address"]
+
+
+class Naming(str):
+    __slots__ = ("kind", "names", "tail")
+    kind: Named
+    # Each name as it is shown, and as it is looked up.
+    names: list[tuple[str, str]]
+    tail: str
+
+    def __new__(cls, kind: Named, names: list[tuple[str, str]], tail: str = "") -> Self:
+        text = super().__new__(cls, ", ".join(shown for shown, _ in names) + tail)
+        text.kind, text.names, text.tail = kind, names, tail
+        return text
+
+
+def cases(first: Sequence[str], count: int | None = None, most: int = 10) -> Naming:
+    more = (len(first) if count is None else count) - len(first[:most])
+    return Naming("case", [(shorten(each, 200), each) for each in first[:most]], f" and {more:,} more" if more else "")
+
+
+def service(name: str) -> Naming:
+    return Naming("service", [(name, name)] if name else [])
+
+
+def policy(ref: pb.PolicyRef) -> Naming:
+    if not ref.digest:
+        return Naming("policy", [], ref.name or "none")
+    return Naming("policy", [(f"{ref.name} ({ref.digest[:19]})", ref.digest)])
+
+
+def address(text: str) -> Naming:
+    return Naming("address", [(text, text)] if text else [])

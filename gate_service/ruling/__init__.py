@@ -1,0 +1,1 @@
+"""The one way from a step and its history to reasons."""

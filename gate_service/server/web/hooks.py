@@ -1,0 +1,102 @@
+"""Endpoints for Argo Rollouts and Flagger. They are polled, so each answer can be asked for again."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from gate_service.parsing.documents import parse_json
+from gate_service.parsing.text import decode
+from gate_service.server.admission import Admission
+from gate_service.server.web import rollout_questions as questions
+from gate_service.server.web.credentials import credentials_of, status_of
+from gate_service.server.web.rollout_questions import Question
+from releasegate.errors import GateError, InvalidInput, Refused
+from releasegate.values import as_text
+
+_MAX_BODY = 2**16
+_TEXTS = ("service", "digest", "environment", "phase", "checksum", "same_image", "token")
+_FLAGS = ("replace", "traffic_waits")
+
+# Argo discards the body of any status but 2xx, so its answer is in the JSON. Flagger reads only the status.
+_ARGO, _FLAGGER, _FLAGGER_INVERTED = {True: 200, False: 200}, {True: 200, False: 403}, {True: 403, False: 200}
+HOOKS: list[tuple[str, str, Callable[[Question], bool], dict[bool, int]]] = [
+    ("POST", "/hooks/argo/start", questions.start, _ARGO),
+    ("GET", "/hooks/argo/trial", questions.ready, _ARGO),
+    ("GET", "/hooks/argo/stay", questions.may_stay, _ARGO),
+    # Argo puts an argument into a URL unescaped, where a + would become a space.
+    ("POST", "/hooks/argo/trial", questions.ready, _ARGO),
+    ("POST", "/hooks/argo/stay", questions.may_stay, _ARGO),
+    ("POST", "/hooks/argo/promote", questions.promote, _ARGO),
+    ("POST", "/hooks/argo/end", questions.end, _ARGO),
+    ("POST", "/hooks/flagger/confirm-rollout", questions.start_before_revision, _FLAGGER),
+    ("POST", "/hooks/flagger/pre-rollout", questions.start_revision_or_wait, _FLAGGER),
+    ("POST", "/hooks/flagger/confirm-traffic-increase", questions.start_revision, _FLAGGER),
+    ("POST", "/hooks/flagger/rollback", questions.may_stay, _FLAGGER_INVERTED),  # There, 200 means: roll back now.
+    ("POST", "/hooks/flagger/confirm-promotion", questions.promote, _FLAGGER),
+    ("POST", "/hooks/flagger/post-rollout", questions.end, _FLAGGER),
+]
+
+
+def routes(admission: Admission) -> list[Route]:
+    return [
+        Route(path, partial(_hook, admission, path, ask, statuses), methods=[method])
+        for method, path, ask, statuses in HOOKS
+    ]
+
+
+async def _hook(
+    admission: Admission, path: str, ask: Callable[[Question], bool], statuses: dict[bool, int], request: Request
+) -> JSONResponse:
+    def respond(given: dict[str, Any]) -> JSONResponse:
+        with admission.admitted(path, credentials_of(request, given.pop("token"))) as gate:
+            answer = _answer(ask, Question(gate, **given))
+        return JSONResponse(answer, statuses[answer["ok"]])
+
+    try:
+        return await run_in_threadpool(respond, await _given(request))
+    except GateError as error:
+        return JSONResponse({"ok": False, "error": str(error)}, status_of(error))
+
+
+def _answer(ask: Callable[[Question], bool], asked: Question) -> dict[str, Any]:
+    try:
+        ok, refusal = ask(asked), ""
+    except Refused as error:
+        ok, refusal = False, str(error)
+    rollout = asked.rollout(next_step=not ok and not refusal)
+    return {
+        "ok": ok,
+        "waiting": not ok and asked.was_early,
+        "state": rollout.state,
+        "codes": list(rollout.codes),
+        "overridden": rollout.overridden,
+        "refusal": "" if ok else refusal or questions.why_not(asked, rollout),
+    }
+
+
+async def _given(request: Request) -> dict[str, Any]:
+    """From the query, the JSON body, or Flagger's `metadata`."""
+    data = b""
+    async for chunk in request.stream():
+        if len(data := data + chunk) > _MAX_BODY:
+            raise InvalidInput(f"the body is larger than {_MAX_BODY // 1024} KiB")
+    body: Any = parse_json(decode(data, "the body"), "the body").value if data.strip() else {}
+    try:
+        # A token in a URL would end up in logs.
+        values = {**request.query_params, "token": "", **body, **(body.get("metadata") or {})}
+        texts = {name: as_text(values.get(name) or "") for name in _TEXTS}
+    except (TypeError, ValueError):
+        raise InvalidInput("the body must be a JSON object whose service and digest are text") from None
+    return texts | {name: _flag(name, values.get(name, False)) for name in _FLAGS}
+
+
+def _flag(name: str, value: object) -> bool:
+    """Flagger's metadata holds only text."""
+    if value not in (True, False, "true", "false"):
+        raise InvalidInput(f"{name}: must be true or false")
+    return value in (True, "true")

@@ -1,0 +1,59 @@
+"""The pages about policies: those in force with their versions, one version, and what changed between two."""
+
+import difflib
+
+from gate_service.ledger.kinds import Kind
+from gate_service.policy.policy import POLICY_FILE
+from gate_service.policy.rules import SHIPPED_PREFIX
+from gate_service.server.web import timeline
+from gate_service.server.web.visit import Context, Visit
+from releasegate import v1 as pb
+
+
+def policies(visit: Visit) -> Context:
+    listed = visit.gate.list_policies().policies
+    if visit.gate.may("ListRecords"):
+        found = timeline.latest(visit, kind=Kind.POLICY, page_size=100, page_token=visit.text("page_token"))
+        events = [event for event in found.events if visit.may_open_policy_of(event)]
+    else:  # Each version's latest use by one of the visitor's services.
+        found = timeline.latest(visit, kind=Kind.DECISION)
+        events = sorted({e.policy.digest: e for e in reversed(found.events)}.values(), key=lambda e: -e.receipt.seq)
+    before: dict[str, str] = {}
+    versions = []
+    for event in reversed([event for event in events if not event.damaged]):
+        versions.append((event, event.activation.previous_digest or before.get(event.policy.name)))
+        before[event.policy.name] = event.policy.digest
+    in_force = {entry.policy.name: entry.policy.digest for entry in listed}
+    latest = {event.policy.name: event for event, _ in versions}
+    return {
+        "policies": listed,
+        "versions": versions[::-1],
+        "stored": {event.policy.digest: event.policy for event in events if not event.damaged},
+        "in_force": {event.id for name, event in latest.items() if in_force.get(name) == event.policy.digest},
+        "timeline": found,
+    }
+
+
+def policy(visit: Visit) -> Context:
+    version = visit.gate.get_policy(digest=visit.text("digest")).version
+    return {"ref": version.policy, **files_of(version)}
+
+
+def files_of(version: pb.PolicyVersion) -> Context:
+    files = version.files
+    shipped = [path for path in sorted(files) if path.startswith(SHIPPED_PREFIX)]
+    own = [POLICY_FILE, *sorted(set(files) - {POLICY_FILE, *shipped})]
+    return {
+        "policy_files": [(path, files[path]) for path in own],
+        "shipped_rules": "\n".join(files[path] for path in shipped),
+    }
+
+
+def diff(visit: Visit) -> Context:
+    old, new = (visit.gate.get_policy(digest=visit.text(side)).version for side in ("from", "to"))
+    changes = {}
+    for path in sorted({*old.files, *new.files}):
+        before, after = (side.files.get(path, "").splitlines() for side in (old, new))
+        if lines := list(difflib.unified_diff(before, after, lineterm=""))[2:]:
+            changes[path] = lines
+    return {"old": old.policy, "new": new.policy, "changes": changes}

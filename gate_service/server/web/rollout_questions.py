@@ -1,0 +1,182 @@
+"""What a deployment tool may ask about one digest, and why the answer is no. hooks.py gives them routes."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gate_service.model.identity import digest_key
+from gate_service.model.stages import MAY_RUN, PRODUCTION, Stage, Step
+from gate_service.output.words import listing
+from gate_service.releases.revisions import is_vouched_for
+from gate_service.ruling.reasons import in_a_line
+from gate_service.server.admission import Admitted
+from releasegate import v1 as pb
+from releasegate.errors import Forbidden, InvalidInput, Refused
+
+# A person or the clock will supply these, so the tool should ask again and not give up.
+_WORTH_WAITING_FOR = {"APPROVAL_MISSING", "ENVIRONMENT_CLOSED", "SOAK_TOO_SHORT", "UPSTREAM_NOT_PROMOTED"}
+_SUCCEEDED, _FAILED = ("Succeeded", "Healthy"), ("Failed", "Degraded")
+_ADVICE = {
+    Stage.UNKNOWN: "The gate has no decision on it. Run `gate check` with this service and digest first.",
+    Stage.HELD: "Clear the reasons of {decision}, and run `gate check` again.",
+    Stage.ELIGIBLE: "It has no running trial. The rollout must begin with the hook that starts one.",
+    Stage.WAITING: "Its trial {release} is not ready.",
+    Stage.READY: "Its trial {release} has not been promoted.",
+    Stage.STOPPED: "Record that with `gate rollback`, and submit a repaired candidate.",
+    Stage.HARMED: "Record that with `gate rollback`, and submit a repaired candidate.",
+    Stage.SUPERSEDED: "A later release took its place. To go back, first leave that one with `gate rollback`.",
+    Stage.ROLLED_BACK: (
+        "Submit a repaired candidate. If this one was not the cause, a manager can run `gate history void` on the "
+        "rollback, which `gate status` lists, and then it needs a new `gate check`."
+    ),
+}
+
+
+@dataclass
+class Question:
+    """What the tool sent. docs/deployment-tools.md describes the fields."""
+
+    gate: Admitted
+    service: str
+    digest: str
+    environment: str = ""
+    phase: str = ""
+    checksum: str = ""
+    same_image: str = ""
+    replace: bool = False
+    traffic_waits: bool = False
+    # Whether the step lacked only what is worth waiting for when it was tried.
+    was_early: bool = False
+
+    def authorise(self, operation: str) -> None:
+        """So that a wrong token fails at once, and not only when there is something to write."""
+        self.gate.authorise(operation, self.environment or PRODUCTION)
+
+    def rollout(self, *, next_step: bool = False) -> pb.GetRolloutResponse:
+        return self.gate.get_rollout(
+            service=self.service, digest=self.digest, environment=self.environment, include_next_step=next_step
+        )
+
+    @cached_property
+    def seen(self) -> pb.RecordRevisionResponse:
+        """Without a checksum there is nothing to remember, and the digest is taken on trust."""
+        if not self.checksum:
+            return pb.RecordRevisionResponse(revision=pb.Revision(digest=self.digest))
+        fields = ("service", "digest", "environment", "checksum", "same_image")
+        return self.gate.record_revision(**{name: getattr(self, name) for name in fields})
+
+    def check_revision(self) -> None:
+        if digest_key(first := self.seen.revision.digest) != digest_key(self.digest):
+            raise Refused(
+                f"The revision {self.checksum} was first seen as {first}, so it cannot pass as {self.digest}. "
+                "Make the digest and the workload agree. If they do, restart the workload, which makes a new revision."
+            )
+
+    def turn_to_its_revision(self) -> None:
+        """Bad news belongs to what is running, whatever the tool now calls it."""
+        self.digest = self.seen.revision.digest
+
+
+def is_early(rollout: pb.GetRolloutResponse) -> bool:
+    lacks = {reason.code for reason in rollout.next_step.lacks}
+    return rollout.state == Stage.WAITING or bool(lacks and lacks <= _WORTH_WAITING_FOR)
+
+
+def why_not(asked: Question, rollout: pb.GetRolloutResponse) -> str:
+    codes = f" ({listing(rollout.codes)})" if rollout.codes else ""
+    advice = _ADVICE.get(Stage(rollout.state), "").format(decision=rollout.decision_id, release=rollout.release_id)
+    state = f"{asked.digest} is {rollout.state} in {asked.environment or PRODUCTION}{codes}."
+    return f"{state} {advice} {in_a_line(rollout.next_step.lacks)}".strip()
+
+
+def start(asked: Question) -> bool:
+    asked.authorise("StartTrial")
+    asked.check_revision()
+    rollout = asked.rollout(next_step=True)
+    if asked.replace and rollout.running_trial_id != rollout.release_id:
+        _abandon(asked, rollout)
+    if rollout.state == Stage.ELIGIBLE:
+        asked.was_early = is_early(rollout)
+        begin = asked.gate.release_decision if rollout.next_step.step == Step.RELEASE else asked.gate.start_trial
+        begin(decision_id=rollout.decision_id, environment=asked.environment)
+    return asked.rollout().state in MAY_RUN
+
+
+def start_before_revision(asked: Question) -> bool:
+    """Flagger's confirm-rollout still carries the checksum of the revision before."""
+    asked.checksum = ""
+    return start(asked)
+
+
+def start_revision(asked: Question) -> bool:
+    """Flagger has moved all traffic off the revision before, and this one is about to get some."""
+    asked.authorise("StartTrial")
+    if not asked.checksum:
+        raise InvalidInput("checksum: must not be empty; use a version of Flagger that sends it")
+    revision = asked.seen.revision
+    rollout = replace(asked, digest=revision.digest).rollout(next_step=True)
+    if rollout.running_trial_id != rollout.release_id or not is_vouched_for(revision):
+        _abandon(asked, rollout)
+    asked.check_revision()
+    if rollout.state in (*MAY_RUN, Stage.ELIGIBLE) and not is_vouched_for(revision):
+        raise Refused(
+            f"The workload has changed, and the digest is still {asked.digest}. If the image is new, give its digest "
+            "and restart the workload. If only its configuration is, say what changed in the metadata's `same_image`."
+        )
+    return start(asked)
+
+
+def start_revision_or_wait(asked: Question) -> bool:
+    """Flagger counts each no of pre-rollout as a failed check, so the waiting is left to confirm-traffic-increase."""
+    try:
+        return start_revision(asked)
+    except Refused:
+        if asked.traffic_waits and asked.was_early:
+            return True
+        raise
+
+
+def ready(asked: Question) -> bool:
+    rollout = asked.rollout(next_step=True)
+    asked.was_early = is_early(rollout)
+    return rollout.state in (Stage.READY, Stage.CURRENT) and not asked.was_early
+
+
+def may_stay(asked: Question) -> bool:
+    with suppress(Forbidden):  # Any role may ask this, but not every role may record a revision.
+        asked.turn_to_its_revision()
+    # An eligible digest may be about to start. One that Flagger is ready to promote has traffic, and no trial.
+    return asked.rollout().state in (MAY_RUN if asked.phase == "WaitingPromotion" else (*MAY_RUN, Stage.ELIGIBLE))
+
+
+def promote(asked: Question) -> bool:
+    """It records the promotion before the traffic moves, since only then can the rules still refuse it."""
+    asked.authorise("PromoteTrial")
+    asked.check_revision()
+    rollout = asked.rollout(next_step=True)
+    asked.was_early = rollout.state != Stage.ELIGIBLE and is_early(rollout)
+    if rollout.state == Stage.READY:
+        asked.gate.promote_trial(trial_id=rollout.release_id)
+    return asked.rollout().state == Stage.CURRENT
+
+
+def end(asked: Question) -> bool:
+    asked.authorise("Rollback")
+    if asked.phase in _SUCCEEDED:
+        return promote(asked)
+    if asked.phase not in _FAILED:
+        raise InvalidInput(f"phase: must be one of {listing((*_SUCCEEDED, *_FAILED))}")
+    asked.turn_to_its_revision()
+    rollout = asked.rollout()
+    # The tool goes on serving a release that was live. A superseded one was refused its start, so it did not run.
+    stands = rollout.state == Stage.SUPERSEDED or (rollout.state == Stage.CURRENT and asked.seen.already_live)
+    if rollout.release_id and not stands:
+        asked.gate.rollback(
+            service=asked.service, leaving=rollout.release_id, reason="the deployment tool reported a failed rollout"
+        )
+    return rollout.state != Stage.UNKNOWN
+
+
+def _abandon(asked: Question, rollout: pb.GetRolloutResponse) -> None:
+    if rollout.running_trial_id:
+        asked.gate.abandon_trial(trial_id=rollout.running_trial_id, reason="the deployment tool began another rollout")

@@ -1,0 +1,109 @@
+"""The pages about services: the overview, one service, its releases, and one of its cases."""
+
+import difflib
+from collections.abc import Sequence
+
+from gate_service.audit.search import RELEASE_FILTERS
+from gate_service.ledger.kinds import Kind
+from gate_service.output.figures import duration, percent
+from gate_service.output.words import shorten
+from gate_service.reports import case_table, needs, plots
+from gate_service.reports.status_text import among
+from gate_service.server.web import timeline
+from gate_service.server.web.visit import Context, Visit
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput, NotFound, VerificationFailed
+
+_BUILDS_DRAWN = 30
+_BUILDS_OF_A_CASE = 25
+
+
+class UnknownService(NotFound):
+    def __init__(self, name: str, known: Sequence[str]) -> None:
+        super().__init__(f"No record names the service {shorten(name)!r}")
+        self.near = difflib.get_close_matches(name[:200].lower(), known, n=3)
+
+
+def overview(visit: Visit) -> Context:
+    services, found = [], list[needs.Need]()
+    for name in visit.gate.list_services().services:
+        try:
+            services.append(status := visit.gate.get_status(service=name))
+            found += needs.of_service(status)
+        except VerificationFailed as error:
+            found.append(needs.Need(name, "Damaged record", str(error), "gate audit verify"))
+    refused = (entry for entry in visit.gate.list_policies().policies if entry.error)
+    found += [needs.Need("", "Refused policy edit", f"{entry.policy.name}: {entry.error}") for entry in refused]
+    return {"services": services, "needs": sorted(found, key=lambda need: not need.urgent), "among": among}
+
+
+def service(visit: Visit) -> Context:
+    name = _known_service(visit, "name")
+    status = visit.gate.get_status(service=name)
+    decisions = timeline.latest(visit, service=name, kind=Kind.DECISION, page_size=_BUILDS_DRAWN).events
+    builds = [event for event in reversed(decisions) if not (event.damaged or event.preview or event.marks.voided_by)]
+    means = [
+        (e, e.summary.mean if e.summary.HasField("mean") else e.summary.pass_rate) for e in builds if e.summary.required
+    ]
+    p95s = [(event, event.summary.p95_ms) for event in builds if event.summary.HasField("p95_ms")]
+    return {
+        "service": name,
+        "status": status,
+        "among": among,
+        "needs": list(needs.of_service(status)),
+        "mean": plots.series("Mean share of passes", _points(means), percent, most=1),
+        "p95": plots.series("p95 latency", _points(p95s), duration),
+        "retained": visit.page_of(status.retained_cases, "retained", 20),
+        "timeline": timeline.filtered(visit, service=name, page_size=25),
+    }
+
+
+def releases(visit: Visit) -> Context:
+    context: Context = {"filters": RELEASE_FILTERS, "releases": (), "older": "", "mistake": "", "only": ""}
+    try:
+        context["only"] = visit.choice("only", "Show", RELEASE_FILTERS)
+        texts: Context = {name: visit.text(name) for name in ("service", "environment", "page_token")}
+        page = visit.gate.list_releases(**texts, **visit.period(), only=context["only"], page_size=20)
+    except InvalidInput as error:
+        return context | {"mistake": str(error)}
+    return context | {"releases": page.releases, "older": visit.older(page.next_page_token)}
+
+
+def case(visit: Visit) -> Context:
+    name = _known_service(visit, "service") if visit.text("service") else ""
+    if not (case_id := visit.text("id")):
+        raise InvalidInput("The address names no case. Open a decision, and follow the link on one of its cases")
+    decisions = timeline.latest(
+        visit, service=name, kind=Kind.DECISION, page_size=_BUILDS_OF_A_CASE, page_token=visit.text("page_token")
+    )
+    rows: list[tuple[pb.Event, case_table.Row | None]] = []
+    for event in decisions.events:
+        if event.damaged or event.marks.redacted_by:
+            rows.append((event, None))
+            continue
+        found = visit.gate.get_decision(decision_id=event.id, case_id=case_id, include_measurements=True)
+        rows += [(event, row) for row in case_table.rows_of(found)]
+    timed = [(e, row.case) for e, row in reversed(rows) if row and row.case.HasField("ms") and not e.marks.voided_by]
+    points = [
+        plots.Point(n, case.ms, _name_of(event), limit is not None and case.ms > limit, limit)
+        for n, (event, case) in enumerate(timed)
+        for limit in [case.max_ms if case.HasField("max_ms") else None]
+    ]
+    plot = plots.series("Slowest attempt", points, duration)
+    return {"service": name, "case_id": case_id, "rows": rows, "plot": plot, "timeline": decisions}
+
+
+def _known_service(visit: Visit, parameter: str) -> str:
+    """A misspelt name must not read as a healthy service."""
+    name, known = visit.text(parameter), visit.gate.list_services().services
+    if name not in known:
+        raise UnknownService(name, list(known))
+    return name
+
+
+def _points(values: Sequence[tuple[pb.Event, float]]) -> list[plots.Point]:
+    return [plots.Point(n, value, _name_of(e), e.outcome == pb.OUTCOME_HOLD) for n, (e, value) in enumerate(values)]
+
+
+def _name_of(event: pb.Event) -> str:
+    return event.candidate.name or event.candidate.digest or f"record {event.receipt.seq}"

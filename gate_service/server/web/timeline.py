@@ -1,0 +1,83 @@
+"""Lists of records, filtered as the visitor asks and as far as their role allows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gate_service.ledger.kinds import KINDS, Kind
+from gate_service.server.web.visit import Visit
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+OUTCOMES = {"eligible": pb.OUTCOME_ELIGIBLE, "hold": pb.OUTCOME_HOLD}
+
+_BAD_KINDS = (Kind.ROLLBACK, Kind.TRIAL_STOP, Kind.REFUSAL, Kind.REJECTION)
+_GOOD_KINDS = (Kind.PROMOTION, Kind.RELEASE, Kind.APPROVAL)
+# Looking for a case opens each record, which may be megabytes.
+_MOST_OPENED, _MOST_EXAMINED = 100, 1000
+
+
+@dataclass
+class Timeline:
+    events: Sequence[pb.Event] = ()
+    older: str = ""
+    # What is wrong with the form.
+    mistake: str = ""
+    # Whether it is only what a role without ListRecords may see.
+    limited: bool = False
+    chosen: dict[str, str] = field(default_factory=dict)
+
+
+def filtered(visit: Visit, **fixed: Any) -> Timeline:
+    """By the form's fields."""
+    if not visit.gate.may("ListRecords"):
+        return latest(visit, page_token=visit.text("page_token"), **fixed)
+    chosen: dict[str, str] = {}
+    try:
+        chosen["outcome"] = visit.choice("outcome", "Outcome", OUTCOMES)
+        chosen["kind"] = visit.choice("kind", "Kind", KINDS)
+        texts = {name: visit.text(name) for name in ("service", "digest", "code", "case_id", "caller", "page_token")}
+        filters = {**texts, **visit.period(), "outcome": OUTCOMES.get(chosen["outcome"]), "kind": chosen["kind"]}
+        found = latest(visit, **(filters | fixed))
+    except InvalidInput as error:
+        found = Timeline(mistake=str(error))
+    found.chosen = chosen
+    return found
+
+
+def latest(visit: Visit, **filters: Any) -> Timeline:
+    """Newest first."""
+    gate = visit.gate
+    if gate.may("ListRecords"):
+        page = gate.list_records(**filters, max_examined=_MOST_OPENED if filters.get("case_id") else _MOST_EXAMINED)
+        return Timeline(page.records, visit.older(page.next_page_token))
+    services = [filters["service"]] if filters.get("service") else gate.list_services().services
+    events = [
+        event
+        for service in services
+        for event in gate.get_status(service=service).timeline
+        if all(filters.get(name) in (None, getattr(event, name)) for name in ("kind", "trial_id"))
+    ]
+    return Timeline(sorted(events, key=lambda event: -event.receipt.seq)[: filters.get("page_size")], limited=True)
+
+
+def tone_of(event: pb.Event) -> str:
+    if event.marks.voided_by or event.preview:
+        return "neutral"
+    if event.kind == Kind.OVERRIDE or event.activation.loosened:
+        return "warn"
+    if (
+        event.damaged
+        or event.kind in _BAD_KINDS
+        or (event.codes and event.kind not in (Kind.ABANDONMENT, Kind.SELECTION))
+    ):
+        return "bad"
+    return "good" if event.kind in _GOOD_KINDS or (event.kind == Kind.DECISION) else "neutral"
+
+
+def label_of(event: pb.Event) -> str:
+    if event.damaged:
+        return "damaged"
+    if event.kind == Kind.DECISION:
+        return "eligible" if event.outcome == pb.OUTCOME_ELIGIBLE else "hold"
+    return event.kind.replace("_", " ")

@@ -1,0 +1,218 @@
+"""Mutated inputs may be refused, but never crash. `make fuzz` runs for minutes, from a new seed."""
+
+import contextlib
+import copy
+import json
+import os
+import random
+import re
+import time
+from datetime import UTC, datetime
+
+import pytest
+import yaml
+from harness import DATA, ROOT
+
+from gate_service.parsing.id_lists import parse_ids
+from gate_service.policy.catalog import shipped_policy
+from gate_service.policy.policy import Policy
+from gate_service.policy.rules import shipped_sources
+from gate_service.readers.formats import InputFormat, read_data
+from gate_service.readers.mapped import parse_map
+from gate_service.readers.merging import run_of
+from gate_service.ruling.judge import judge
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+SECONDS = float(os.environ.get("FUZZ_SECONDS", "0"))
+SEED = random.SystemRandom().getrandbits(32) if SECONDS else 1
+ODD_VALUES = [
+    None,
+    True,
+    0,
+    -1,
+    1e308,
+    10**30,
+    10**400,
+    float("nan"),
+    "",
+    " ",
+    "\0",
+    "\ud800",
+    "*",
+    "x",
+    [],
+    [[]],
+    [None],
+    {},
+    {"": {}},
+]
+ODD_BYTES = [
+    b"\0",
+    b"\xff",
+    b'"',
+    b"\n",
+    b"\r",
+    b",",
+    b";",
+    b"{",
+    b"[",
+    b"<",
+    b"&",
+    b"*a",
+    b"&a ",
+    b": ",
+    b"- ",
+    b"1e999",
+    b"\t",
+    b"#",
+    b"!!x ",
+]
+
+FILES = {str(path): path.read_bytes() for path in sorted(DATA.glob("results/*/*")) if path.stat().st_size < 45_000} | {
+    **{str(path): path.read_bytes() for path in sorted(DATA.glob("runners/*/*"))},
+    "a.csv": b'Title\nid;passed;critical;ms;score.g\n"a";yes;no;1.200,5;0,9\nb;skipped;;;\n',
+    "a.yaml": b"required: [a]\nmax_ms: 5\nmeasurements:\n- &m {id: a, passed: true, trace: {output: {f: v}}}\n- *m\n",
+    "a.json": (ROOT / "examples/first/hold.json").read_bytes(),
+    "a.jsonl": b'{"id": "a", "scores": {"g": 1}}\n{"id": "b", "effects": [{"id": "e"}]}\n',
+}
+MAPS = {
+    "lm-eval": parse_map(["id=doc_id", "id=filter", "passed=exact_match", "critical=exact_match"], None, None),
+    "ragas": parse_map(["id=user_input", "passed=non_llm_string_similarity", "cost=exact_match"], 0.8, None),
+    "mlflow": parse_map(["id=request.case", "passed=correctness/value", "seconds=execution_duration"], None, None),
+    "tau-bench": parse_map(["id=task_id", "passed=reward", "error=info.error", "score.t=trial"], 1, None),
+}
+POLICY = {
+    "services": ["a*"],
+    "required": ["a"],
+    "coverage": {"min_attempts": 1},
+    "pass": {"min_rate": 0.9, "min_lower_bound": 0.5, "min_scores": {"g": 1}, "unlisted": "hold"},
+    "latency": {"max_ms": 5, "p95_ms": 5},
+    "groups": {"g": {"cases": ["a*"], "pass": {"min_attempt_rate": 0.5}}},
+    "waivers": [{"case": "a", "code": "CASE_FAILED", "until": "2030-01-01", "owner": "o", "reason": "r"}],
+    "trial": {"max_hours": 1},
+    "fresh": {"min_cases": 1},
+}
+
+
+def rounds(count, share=1):
+    chance, deadline = random.Random(SEED), time.monotonic() + SECONDS * share
+    print("seed", SEED)
+    while (count := count - 1) >= 0 or time.monotonic() < deadline:
+        yield chance
+
+
+def with_odd_bytes(chance, data):
+    data = bytearray(data)
+    for _ in range(chance.randint(1, 3)):
+        at = chance.randrange(len(data) + 1)
+        data[at : at + chance.choice([0, 1, 1, 8, 10**6])] = chance.choice(
+            [*ODD_BYTES, b"", data[at // 2 : at // 2 + 20]]
+        )
+    return bytes(data)
+
+
+def with_odd_value(chance, document):
+    holder = document = copy.deepcopy(document)
+    while holder:
+        key = chance.choice(list(holder)) if isinstance(holder, dict) else chance.randrange(len(holder))
+        if not isinstance(holder[key], dict | list) or not holder[key] or chance.random() < 0.15:
+            holder[key] = copy.deepcopy(chance.choice(ODD_VALUES))
+            if chance.random() < 0.2:
+                del holder[key]
+            break
+        holder = holder[key]
+    return document
+
+
+def decides(engine, policy, request):
+    decision = judge(engine, policy, request, datetime.now(UTC), pb.HistoryFacts()).decision
+    assert "POLICY_ERROR" not in [reason.code for reason in decision.reasons], decision.reasons
+
+
+@pytest.mark.parametrize("how", ["bytes", "values"])
+def test_readers(embedded, how):
+    names = [name for name in FILES if how == "bytes" or name.endswith(".json")]
+    outcomes = set()
+    for chance in rounds(600):
+        name = chance.choice(names if chance.random() < 0.7 else [name for name in names if name.startswith("a.")])
+        data = (
+            with_odd_bytes(chance, FILES[name])
+            if how == "bytes"
+            else json.dumps(with_odd_value(chance, json.loads(FILES[name]))).encode()
+        )
+        try:
+            reading = read_data(data, name, InputFormat(), lambda *_: None)
+            request = run_of(reading, min(reading.variants, default=None))
+        except InvalidInput as error:
+            assert str(error).startswith(name)
+            outcomes.add("refused")
+        else:
+            decides(embedded, shipped_policy("agent-trial"), request)
+            outcomes.add("read")
+    assert outcomes == {"refused", "read"}
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if "runners" in name], ids=os.path.basename)
+def test_each_runners_file(embedded, name):
+    """Values are changed too: an attribute in XML, and a member of one line in JSON lines."""
+    given = InputFormat(field_map=MAPS.get(os.path.basename(name).partition(".")[0]))
+    for chance in rounds(60, share=0.025):
+        data = with_odd_bytes(chance, FILES[name]) if chance.random() < 0.4 else with_odd_part(chance, name)
+        try:
+            request = run_of(read_data(data, name, given, lambda *_: None), None)
+        except InvalidInput as error:
+            assert str(error).startswith(name)
+        else:
+            decides(embedded, shipped_policy("agent-trial"), request)
+
+
+def with_odd_part(chance, name):
+    text = FILES[name].decode()
+    if name.endswith(".json"):
+        return json.dumps(with_odd_value(chance, json.loads(text))).encode()
+    if name.endswith(".jsonl"):
+        lines = text.splitlines()
+        index = chance.choice([index for index, line in enumerate(lines) if line.startswith("{")])
+        lines[index] = json.dumps(with_odd_value(chance, json.loads(lines[index])))
+        return "\n".join(lines).encode()
+    part = chance.choice(list(re.finditer(r'(?<==")[^"]*|\s\w+="[^"]*"|<[^>]*>|(?<=,)[^,\n]*|\w+$', text, re.M)))
+    odd = chance.choice([*map(str, ODD_VALUES), "", "", part[0] * 2])
+    return (text[: part.start()] + odd + text[part.end() :]).encode(errors="replace")
+
+
+def test_the_policy_loader(embedded):
+    starter = ROOT / "gate_service/policy/starter"
+    files = {
+        "policy.yaml": yaml.safe_dump(POLICY),
+        "examples.yaml": (starter / "examples.yaml").read_text(),
+        "a.rego": (starter / "rule.rego.template").read_text().replace("$code", "A").replace("$name", "a"),
+    }
+    outcomes = set()
+    for chance in rounds(600):
+        name = chance.choice([*files, "values"])
+        if name == "values":
+            changed = {"policy.yaml": json.dumps(with_odd_value(chance, POLICY))}
+        else:
+            changed = {name: with_odd_bytes(chance, files[name].encode()).decode(errors="replace")}
+        try:
+            policy = Policy("p", {"policy.yaml": "{}"} | changed | shipped_sources())
+            requests = [example.request for _, example in policy.examples]
+        except InvalidInput as error:
+            assert str(error).startswith(tuple(changed))
+            outcomes.add("refused")
+        else:
+            if not policy.own_rules:
+                for request in requests or [pb.EvaluateRequest(measurements=[{"id": "a", "passed": False, "ms": 9}])]:
+                    decides(embedded, policy, request)
+            outcomes.add("loaded")
+    assert outcomes == {"refused", "loaded"}
+
+
+def test_required_lists():
+    lists = {"r.txt": b'# c\na\n"b\\n"\n', "r.csv": b"x;id\n1;a\n", "r.yaml": b"- a\n- b\n", "r.json": b'["a", 1]'}
+    for chance in rounds(600):
+        name = chance.choice(list(lists))
+        with contextlib.suppress(InvalidInput):
+            ids = parse_ids(with_odd_bytes(chance, lists[name]).decode(errors="replace"), name)
+            assert list(pb.EvaluateRequest(required=ids).required) == ids

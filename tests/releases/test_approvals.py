@@ -1,0 +1,160 @@
+"""Who may approve what, and when an approval stops counting."""
+
+import base64
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from harness import codes, ok
+
+from gate_service.parsing.documents import parse_json
+from gate_service.proof.attestation import verify_attestation
+from gate_service.proof.keys import SigningKey
+from releasegate.errors import Forbidden, Refused, VerificationFailed
+
+
+@pytest.fixture(autouse=True)
+def verifies_and_replays_afterwards(gate):
+    yield
+    gate.acting_as("auditor")
+    assert gate.verify_ledger().fault == ""
+    assert set(gate.replayed()) <= {"same"}
+
+
+def asking(gate, **approvals):
+    gate.use({"environments": {"staging": {"approvals": approvals}, "production": {"approvals": approvals}}})
+    return gate.acting_as("ci", "pipeline")
+
+
+def say(gate, person, verb, record_id, **fields):
+    caller = gate.caller
+    try:
+        return getattr(gate.acting_as(person, "approver"), verb)(record_id=record_id, reason="seen", **fields).event
+    finally:
+        gate.caller = caller
+
+
+def test_a_promotion_needs_different_people(gate):
+    trial = gate.observe(asking(gate, promote=2).try_out("v1"), ok("live"))
+    first = say(gate, "ana", "approve", trial.id)
+    assert say(gate, "Ana", "approve", trial.id).id == first.id
+    with pytest.raises(Refused, match="APPROVAL_MISSING: 1 of the 2"):
+        gate.promote_trial(trial_id=trial.id)
+    [step] = gate.get_status(service="bot").environments[0].pending
+    assert list(step.commands) == [f"gate approve {trial.id} --reason TEXT", f"gate trial promote {trial.id}"]
+    say(gate, "ben", "approve", trial.id)
+    gate.promote_trial(trial_id=trial.id)
+    assert list(gate.get_status(service="bot").release.approvers) == ["ana", "ben"]
+
+
+def test_nobody_approves_their_own_work(gate):
+    asking(gate, promote=1).acting_as("sender").submit("unit")
+    decision = gate.acting_as("ci", named_person="pusher").decide()
+    trial = gate.acting_as("starter").start_trial(decision_id=decision.id).trial
+    gate.acting_as("observer").observe(trial, ok("live"))
+    for person in ("sender", "ci", "pusher", "starter", "observer"):
+        with pytest.raises(Refused, match="another person must approve"):
+            say(gate, person, "approve", trial.id)
+
+
+def test_an_approver_who_then_takes_part_no_longer_counts(gate):
+    decision = asking(gate, start=1, promote=1).check("v1")
+    say(gate, "ana", "approve", decision.id)
+    with pytest.raises(Refused, match="APPROVAL_MISSING"):
+        gate.acting_as("ana").start_trial(decision_id=decision.id)
+    trial = gate.acting_as("ci").start_trial(decision_id=decision.id).trial
+    say(gate, "ben", "approve", trial.id)
+    gate.acting_as("ben").observe(trial, ok("live"))
+    with pytest.raises(Refused, match="APPROVAL_MISSING"):
+        gate.promote_trial(trial_id=trial.id)
+
+
+def test_an_approval_is_bound_to_its_environment_and_its_evidence(gate):
+    decision = asking(gate, start=1, promote=1).check("v1")
+    say(gate, "ana", "approve", decision.id, environment="staging")
+    with pytest.raises(Refused, match="APPROVAL_MISSING"):
+        gate.start_trial(decision_id=decision.id)
+    trial = gate.observe(gate.start_trial(decision_id=decision.id, environment="staging").trial, ok("live"))
+    say(gate, "ana", "approve", trial.id)
+    gate.check("v1", ok("a"), ok("b"))
+    with pytest.raises(Refused, match="APPROVAL_MISSING"):
+        gate.promote_trial(trial_id=trial.id)
+    say(gate, "ana", "approve", trial.id)
+    assert gate.promote_trial(trial_id=trial.id).trial.ending == "promoted"
+
+
+def test_a_rejection_outlasts_new_evidence_until_its_author_approves(gate):
+    say(gate, "ana", "reject", asking(gate).check("v1", components={"model": "m1"}).id)
+    decision = gate.check("v1")
+    say(gate, "ben", "approve", decision.id)
+    with pytest.raises(Refused, match="APPROVAL_REJECTED: ana rejected"):
+        gate.start_trial(decision_id=decision.id)
+    say(gate, "ana", "approve", decision.id)
+    trial = gate.observe(gate.start_trial(decision_id=decision.id).trial, ok("live"))
+    say(gate, "ci", "reject", trial.id)
+    with pytest.raises(Refused, match="APPROVAL_REJECTED"):
+        gate.promote_trial(trial_id=trial.id)
+    say(gate, "ci", "approve", trial.id)
+    gate.promote_trial(trial_id=trial.id)
+    assert list(gate.get_status(service="bot").release.approvers) == ["ana", "ben"]
+
+
+def test_no_approval_clears_a_hold_or_comes_from_an_unverified_caller(gate):
+    decision = gate.check("v1", ok("a", passed=False))
+    with pytest.raises(Forbidden, match="token, certificate or OIDC"):
+        gate.approve(record_id=decision.id, reason="fine")
+    with pytest.raises(Refused, match="is a hold"):
+        say(gate, "ana", "approve", decision.id)
+
+
+def test_the_preview_role_sends_previews_and_nothing_else(gate):
+    decision = gate.check("v1")
+    gate.acting_as("pull-request", "preview")
+    gate.submit("unit", preview=True)
+    assert gate.decide(preview=True).preview
+    for call in (
+        lambda: gate.check("v2"),
+        lambda: gate.submit("unit"),
+        lambda: gate.start_trial(decision_id=decision.id),
+    ):
+        with pytest.raises(Forbidden):
+            call()
+
+
+def test_an_emergency_waits_for_nobody_and_is_reviewed_afterwards(gate):
+    decision = asking(gate, promote=2).check("fix")
+    override = gate.acting_as("ana").override(decision_id=decision.id, reason="an outage").event
+    [step] = gate.get_status(service="bot").environments[0].pending
+    assert (step.step, step.subject_id, codes(step.lacks)) == ("review", override.id, ["APPROVAL_MISSING"])
+    with pytest.raises(Refused, match="another person"):
+        gate.approve(record_id=override.id, reason="it was me")
+    say(gate, "ben", "approve", override.id)
+    status = gate.get_status(service="bot")
+    assert (status.release.review.caller, list(status.environments[0].pending)) == ("token:ben", [])
+
+
+def test_an_attestation_names_suites_and_approvers(gate):
+    asking(gate, start=1).submit("unit")
+    decision = gate.decide()
+    say(gate, "ana", "approve", decision.id)
+    envelope = json.loads(gate.attest(decision_id=decision.id).envelope)
+    stated = json.loads(base64.b64decode(envelope["payload"]))["predicate"]
+    assert (stated["suites"], stated["approvers"]) == (["unit"], {"production": ["ana"]})
+
+
+def test_an_overridden_hold_verifies_only_where_that_is_accepted(gate):
+    decision = gate.check("fix", ok("a", passed=False))
+    gate.override(decision_id=decision.id, reason="an outage")
+
+    def verify(overridden_in):
+        envelope = parse_json(gate.attest(decision_id=decision.id).envelope, "file")
+        key = SigningKey(gate.gate.signing_key).load().public_key()
+        return verify_attestation(envelope, [key], "fix", "bot", timedelta(hours=1), datetime.now(UTC), overridden_in)
+
+    assert verify("production")["overrides"][0]["codes"] == ["CASE_FAILED"]
+    for place in ("", "staging"):
+        with pytest.raises(VerificationFailed, match="was a hold"):
+            verify(place)
+    gate.rollback(service="bot", leaving="fix", reason="worse")
+    with pytest.raises(VerificationFailed, match="was a hold"):
+        verify("production")

@@ -1,0 +1,53 @@
+"""What only a release manager may do to history."""
+
+import pytest
+from harness import ok
+
+from releasegate.errors import Refused
+
+
+@pytest.mark.parametrize("step", ["start_trial", "attest"])
+def test_a_voided_decision_lets_nothing_through(gate, step):
+    decision = gate.check("v1")
+    gate.void(record_id=decision.id, reason="it tested another build")
+    with pytest.raises(Refused, match="voided"):
+        getattr(gate, step)(decision_id=decision.id)
+    assert gate.get_rollout(service="bot", digest="v1").state != "eligible"
+
+
+def test_a_voided_hold_is_not_overridden(gate):
+    hold = gate.check("v1", ok("a", passed=False))
+    gate.void(record_id=hold.id, reason="it tested another build")
+    with pytest.raises(Refused, match="voided"):
+        gate.override(decision_id=hold.id, reason="outage")
+
+
+def abandon(gate, trial):
+    return gate.abandon_trial(trial_id=trial.id, reason="not today").trial
+
+
+def held_for_an_open_effect(gate):
+    gate.observe(gate.try_out("v2"), ok("live", effects=[{"id": "ticket", "ambiguous": True}]))
+    gate.check("v1")
+
+
+def rolled_back_under_other_components(gate):
+    gate.try_out("v1", components={"prompt": "1"})
+    gate.rollback(service="bot", leaving="v1", reason="bad")
+
+
+def tried(gate):
+    abandon(gate, gate.try_out("v1"))
+
+
+@pytest.mark.parametrize("past", [held_for_an_open_effect, rolled_back_under_other_components, tried])
+def test_any_one_kind_of_past_bars_an_adoption(gate, past):
+    past(gate)
+    with pytest.raises(Refused, match="held or tried"):
+        gate.adopt(service="bot", candidate={"digest": "v1"}, reason="a way round")
+
+
+def test_a_candidate_that_was_only_found_eligible_is_adopted(gate):
+    gate.check("v1")
+    gate.adopt(service="bot", candidate={"digest": "v1"}, reason="was there")
+    assert gate.standing()[0] == "v1"

@@ -1,0 +1,114 @@
+"""How a trial counts what it is sent."""
+
+import pytest
+from harness import codes, ok
+
+from releasegate.errors import InvalidInput, Refused
+
+pytestmark = pytest.mark.usefixtures("ledger_verifies_afterwards", "ledger_replays_afterwards")
+
+
+@pytest.fixture
+def ledger_replays_afterwards(gate):
+    yield
+    assert "differs" not in gate.replayed()
+
+
+def failed(case_id):
+    return ok(case_id, passed=False)
+
+
+def fetched(gate, trial):
+    return gate.get_trial(trial_id=trial.id).trial
+
+
+def test_the_new_rows_of_a_refused_batch_are_counted(gate):
+    trial = gate.observe(gate.try_out("v1"), ok("one"))
+    for _ in range(2):
+        with pytest.raises(InvalidInput, match=r"'one'.*counted"):
+            gate.observe(trial, ok("one", ms=401), ok("two", critical=True), ok("three"))
+        now = fetched(gate, trial)
+        assert (now.state, now.tally.observations, now.tally.critical) == ("stopped", 3, 1)
+    with pytest.raises(Refused):
+        gate.promote_trial(trial_id=trial.id)
+
+
+def test_a_refused_batch_is_refused_again_under_its_request_id(gate):
+    trial = gate.observe(gate.try_out("v1"), ok("one"))
+    for _ in range(2):
+        with pytest.raises(InvalidInput, match="'one'"):
+            gate.observe(trial, ok("one", ms=401), ok("two"), request_id="batch-2")
+    assert fetched(gate, trial).tally.observations == 2
+
+
+@pytest.mark.parametrize(("news", "count"), [({"passed": False}, "failures"), ({"critical": True}, "critical")])
+def test_a_conflicting_row_with_bad_news_is_counted_once(gate, news, count):
+    trial = gate.observe(gate.try_out("v1"), ok("one"))
+    for _ in range(3):
+        with pytest.raises(InvalidInput, match="'one'"):
+            gate.observe(trial, ok("one", **news))
+        now = fetched(gate, trial)
+        assert (now.state, getattr(now.tally, count)) == ("stopped", 1)
+
+
+def test_a_conflicting_row_with_good_news_changes_nothing(gate):
+    gate.use({"trial": {"min_observations": 10, "max_failure_rate": 0.5}})
+    trial = gate.observe(gate.try_out("v1"), failed("one"))
+    with pytest.raises(InvalidInput, match="'one'"):
+        gate.observe(trial, ok("one"))
+    assert fetched(gate, trial).tally == trial.tally
+
+
+LENIENT = {"trial": {"max_failure_rate": 0.5}}
+
+
+GUARDED = LENIENT | {"critical": {"cases": ["permission/*"]}}
+
+
+def test_a_pattern_added_during_the_trial_judges_later_observations(gate):
+    gate.use(LENIENT)
+    trial = gate.try_out("v1")
+    gate.use(GUARDED)
+    trial = gate.observe(trial, ok("one"), ok("two"), failed("permission/x"))
+    assert codes(trial.reasons) == ["TRIAL_CRITICAL_EFFECT"]
+
+
+def test_a_pattern_added_during_the_trial_catches_earlier_failures_for_good(gate):
+    gate.use(LENIENT)
+    trial = gate.observe(gate.try_out("v1"), ok("one"), ok("two"), failed("permission/x"))
+    assert trial.state == "ready"
+    gate.use(GUARDED)
+    with pytest.raises(Refused, match="CRITICAL"):
+        gate.promote_trial(trial_id=trial.id)
+    gate.use(LENIENT)
+    assert fetched(gate, trial).state == "stopped"
+
+
+def test_a_pattern_catches_no_observation_that_passed(gate):
+    gate.use(LENIENT)
+    trial = gate.observe(gate.try_out("v1"), ok("permission/x"), ok("two"), failed("other"))
+    gate.use(GUARDED)
+    assert gate.promote_trial(trial_id=trial.id).trial.ending == "promoted"
+
+
+def test_a_looser_policy_does_not_loosen_a_running_trial(gate):
+    gate.use({"critical": GUARDED["critical"]})
+    trial = gate.try_out("v1")
+    gate.use(LENIENT)
+    trial = gate.observe(trial, ok("one"), ok("two"), failed("permission/x"))
+    assert codes(trial.reasons) == ["TRIAL_CRITICAL_EFFECT", "TRIAL_FAILURE_RATE_HIGH"]
+
+
+@pytest.mark.parametrize("verdicts", [(False, True), (True, False)])
+def test_an_observation_that_failed_in_any_attempt_is_a_failure(gate, verdicts):
+    trial = gate.observe(gate.try_out("v1"), *(ok("live", passed=passed) for passed in verdicts))
+    assert (trial.tally.observations, trial.tally.failures) == (1, 1)
+    assert codes(trial.reasons) == ["TRIAL_FAILURE_RATE_HIGH"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("fast_id", ["fast", "slow"], ids=["another observation", "another attempt"])
+def test_a_fast_observation_does_not_erase_a_slow_one(gate, order, fast_id):
+    gate.use({"trial": {"max_ms": 1000}})
+    trial = gate.observe(gate.try_out("v1"), *[ok("slow", ms=1001), ok(fast_id, ms=1)][::order])
+    assert [(r.code, r.case_id, r.observed) for r in trial.reasons] == [("TRIAL_LATENCY_EXCEEDED", "slow", 1001)]

@@ -1,0 +1,49 @@
+"""What status and deployment tools are told."""
+
+import pytest
+from harness import ok
+
+from releasegate import is_eligible
+
+pytestmark = pytest.mark.usefixtures("ledger_verifies_afterwards")
+
+
+def rollout(gate, digest):
+    answer = gate.get_rollout(service="bot", digest=digest)
+    return answer.state, list(answer.codes)
+
+
+def abandon(gate, trial):
+    return gate.abandon_trial(trial_id=trial.id, reason="not today").trial
+
+
+def test_a_new_decision_does_not_hide_a_stop_or_a_running_trial(gate):
+    assert rollout(gate, "v1") == ("unknown", [])
+    trial = gate.try_out("v1")
+    gate.check("v1")
+    assert rollout(gate, "v1")[0] == "waiting"
+    gate.stop_trial(trial_id=trial.id)
+    assert is_eligible(gate.check("v1"))
+    assert rollout(gate, "v1") == ("stopped", ["TRIAL_STOPPED"])
+
+
+def test_only_an_eligible_decision_reopens_a_digest_that_was_left(gate):
+    gate.release("v1")
+    gate.release("v2")
+    gate.check("v1", ok("a", passed=False))
+    assert rollout(gate, "v1")[0] == "superseded"
+    gate.check("v1")
+    assert rollout(gate, "v1")[0] == "eligible"
+
+
+def test_an_abandoned_trial_leaves_its_digest_current_only_if_it_was(gate):
+    gate.release("v1", components={"prompt": "1"})
+    for digest, state in (("v1", "current"), ("v2", "eligible")):
+        abandon(gate, gate.try_out(digest, components={"prompt": "2"}))
+        assert rollout(gate, digest) == (state, [])
+
+
+def test_a_harmed_release_that_had_no_trial_names_its_harm(gate):
+    gate.adopt(service="bot", candidate={"digest": "v1"}, reason="was there")
+    gate.check("v1", ok("a", critical=True))
+    assert rollout(gate, "v1") == ("stopped", ["EARLIER_CRITICAL_EFFECT"])
