@@ -13,9 +13,7 @@ RUN /venv/bin/pip install --no-cache-dir --no-deps . && /venv/bin/pip uninstall 
 FROM ${PYTHON_IMAGE}
 COPY --from=opa /opa /usr/local/bin/opa
 COPY --from=build /venv /venv
-# regopy needs libatomic. It runs a policy's own rules under --engine embedded, and in `gate policy check`.
-RUN apt-get update && apt-get install --yes --no-install-recommends libatomic1 && rm -r /var/lib/apt/lists \
-    && useradd --uid 10001 --no-create-home gate && install -d -o gate /data
+RUN useradd --uid 10001 --no-create-home gate && install -d -o gate /data
 USER 10001
 WORKDIR /data
 VOLUME /data

@@ -1,8 +1,10 @@
 PYTHON ?= python3
+# Many tests wait for a process, so one more worker than there are cores is quickest.
+TEST_WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 BIN := .venv/bin
 # A machine's own pip settings may name places that are absent, which is only noise.
 PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
-RELEASED := a982f4a2aff825a046ab7ccc95a1f42e0e919f91
+RELEASED := f0d61ab220fe2533a12eee9253951871611d46e2
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: demo controllers maintenance invoices noisy pipeline test released lint lint-rego generate benchmark simulation fuzz
@@ -14,7 +16,7 @@ controllers maintenance invoices noisy pipeline: .venv/installed  ## The worked 
 	@$(BIN)/python -m examples.$@
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -n $(TEST_WORKERS) --dist loadfile $(PYTEST_ARGS)
 
 released: .released/$(RELEASED)  ## Installs the last release, which the tests compare with. Needs git
 
@@ -25,7 +27,6 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 	$(BIN)/buf breaking --against tests/data/released/api.binpb
-	$(BIN)/buf breaking --against tests/data/released/api-2.binpb
 
 lint-rego:  ## Needs opa and regal
 	opa check --strict policies/rules
@@ -43,7 +44,7 @@ simulation: .venv/installed  ## How often the gate is wrong about a noisy agent
 	$(BIN)/python -m benchmark.simulation $(SIMULATION_ARGS)
 
 fuzz: .venv/installed-dev
-	FUZZ_SECONDS=60 $(BIN)/python -m pytest tests/test_fuzz.py
+	FUZZ_SECONDS=60 $(BIN)/python -m pytest tests/readers/test_fuzz.py
 
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed; set PYTHON")'

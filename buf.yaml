@@ -5,3 +5,5 @@ lint:
   use: [STANDARD, COMMENTS]
 breaking:
   use: [FILE]
+  # No call returns these. They are rows of the query tables, which a migration derives again.
+  ignore: [proto/releasegate/v1/state.proto]

@@ -15,12 +15,12 @@ from gate_service.access.callers import Caller
 from gate_service.api.operations import InProcess
 from gate_service.authoring.suggest import suggest_policy
 from gate_service.calls.gate import Gate
-from gate_service.engines.choice import open_engine
+from gate_service.engines.engine import Engine
 from gate_service.ledger.ledger import Ledger
 from gate_service.policy.catalog import Catalog
 from gate_service.policy.policy import POLICY_FILE, Policy
 from gate_service.policy.rules import shipped_sources
-from gate_service.releases.trial_verdict import judge_trial
+from gate_service.ruling.trials import judge_trial
 from releasegate import is_eligible
 from releasegate import v1 as pb
 
@@ -177,7 +177,7 @@ def main() -> None:
     missed = False
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(open_engine("embedded")) as engine,
+        closing(Engine("embedded")) as engine,
         closing(Ledger(f"{folder}/ledger.db")) as ledger,
     ):
         gate = InProcess(Gate(ledger, lambda: engine, Path(folder, "key.pem")), Caller.unverified("simulation"))

@@ -9,8 +9,9 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,6 @@ from typing import Any
 import grpc
 
 from examples.stage import serving
-from gate_service.engines.opa_process import OpaProcess
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.ledger import Ledger
 from gate_service.ledger.store import Contents
@@ -89,8 +89,25 @@ def over_grpc(client: GateClient, **fields: Any) -> Subject:
 
 
 @contextmanager
+def _opa_on_loopback() -> Iterator[int]:
+    """Without the limits of the gate's own."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    arguments = ["opa", "run", "--server", f"--addr=127.0.0.1:{port}", "--skip-version-check", "--log-level=error"]
+    with subprocess.Popen(arguments) as opa:
+        try:
+            while opa.poll() is None:
+                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.01)
+            yield port
+        finally:
+            opa.kill()
+
+
+@contextmanager
 def bare_opa() -> Iterator[Subject]:
-    with closing(OpaProcess()) as opa, closing(http.client.HTTPConnection("127.0.0.1", opa.port)) as connection:
+    with _opa_on_loopback() as port, closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
 
         def send(method: str, path: str, body: bytes) -> Any:
             connection.request(method, path, body)

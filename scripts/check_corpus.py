@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from gate_service.engines.choice import open_engine
 from gate_service.engines.engine import Engine
 from gate_service.policy.catalog import shipped_policy
 from gate_service.readers.formats import read_file
@@ -60,7 +59,7 @@ def _kind(measurement: pb.Measurement) -> str:
 
 
 def main(folder: Path) -> int:
-    engine = open_engine("embedded")
+    engine = Engine("embedded")
     truths = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
     faults = [f"{truth['file']}: {fault}" for truth in truths for fault in disagreements(engine, folder, truth)]
     print(*faults, f"{len(truths)} files, {len(faults)} disagreements", sep="\n")

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gate_service.authoring.scaffold import SCHEMA_FILE
-from gate_service.model.stages import Step
+from gate_service.model.stages import Stage, Step
 from gate_service.policy.catalog import shipped_policy
 from gate_service.policy.rule_input import CASE_SCHEMA, RUN_FACTS
 from gate_service.policy.rules import CHECKS
-from gate_service.policy.spec import WAIVABLE
 from gate_service.releases.lifecycle import STEPS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -21,14 +20,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def rules_page() -> Iterator[str]:
+    waivable = [name for name, code in shipped_policy("default").codes.items() if code.waivable]
     yield "# Rule reference"
     yield (
         "Reasons come in the order of these checks. Within a check, whole-run reasons come first, then cases in "
         "required order, then unlisted cases by ID, and ties go by code. A check that is not declared does not run. "
-        f"A waiver can cover only {', '.join(f'`{code}`' for code in WAIVABLE)} and custom codes."
+        f"A waiver can cover only {', '.join(f'`{code}`' for code in waivable)} and custom codes."
     )
     rules = sorted(shipped_policy("default").rules, key=lambda rule: rule.scope != "run")
-    for check in (*CHECKS[:-2], "trial"):
+    for check in (*CHECKS[:-2], "policy", "trial"):
         yield f"## {check}"
         rows = [
             (f"[`{name}`](../policies/{rule.path})", code.when, code.remedy)
@@ -37,11 +37,8 @@ def rules_page() -> Iterator[str]:
             for name, code in rule.codes.items()
         ]
         yield table(("Code", "When", "Remedy"), rows)
-    yield "## custom and policy"
-    yield (
-        "The check `custom` has the codes of [a policy's own rules](policies.md#rules-of-your-own). The check `policy` "
-        "has one code, `POLICY_ERROR`: a rule failed, ran out of time or gave no result. It always holds."
-    )
+    yield "## custom"
+    yield "This check has the codes of [a policy's own rules](policies.md#rules-of-your-own)."
     yield "## Rules that answer questions"
     yield table(("Rule", "Question"), [(f"[`{r.path}`](../policies/{r.path})", r.title) for r in rules if not r.check])
 
@@ -52,7 +49,7 @@ def steps_page() -> Iterator[str]:
         "Each row is how far a decision has come in one environment. A step that is done already succeeds and records "
         "nothing. A step that is in order may still be refused: [Releases](releases.md) says what else each one needs."
     )
-    yield table(("Stage", *Step), [(stage, *moves) for stage, moves in STEPS.items()])
+    yield table(("Stage", *list(Step)[: len(STEPS[Stage.HELD])]), [(stage, *moves) for stage, moves in STEPS.items()])
 
 
 def input_page() -> Iterator[str]:

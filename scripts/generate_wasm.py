@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gate_service.engines.wasm import CompiledRules
 from gate_service.engines.wasm_module import MODULE, Compilation, shipped_compilation
-from gate_service.policy.rules import Rule, parse_rule, shipped_sources
+from gate_service.policy.rules import Rule, parse_rule, shipped_rules, shipped_sources
 
 # Another version would give other bytes for the same rules.
 OPA_VERSION = "1.17.0"
@@ -53,9 +53,7 @@ def main() -> None:
         if lacking := CompiledRules(Compilation(code)).lacking_built_ins:
             sys.exit(f"policies/rules: a shipped rule cannot use {', '.join(lacking)}, which OPA's Wasm lacks")
         MODULE.write_bytes(code)
-    elif CompiledRules(shipped_compilation()).digests != {
-        parse_rule(*file).digest for file in shipped_sources().items()
-    }:
+    elif CompiledRules(shipped_compilation()).digests != {rule.digest for rule in shipped_rules()}:
         sys.exit(f"policies/rules changed, and compiling them needs opa {OPA_VERSION} on PATH; conda-forge has it")
 
 

@@ -4,7 +4,7 @@ import pytest
 from harness import Cli, LocalGate, Postgres, Server, program
 from hypothesis import HealthCheck, settings
 
-from gate_service.engines.choice import open_engine
+from gate_service.engines.engine import Engine
 
 pytest_plugins = ["pytester"]
 
@@ -16,14 +16,14 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def embedded():
-    with closing(open_engine("embedded")) as engine:
+    with closing(Engine("embedded")) as engine:
         yield engine
 
 
 @pytest.fixture(scope="session")
 def opa():
     program("opa")
-    with closing(open_engine("opa")) as engine:
+    with closing(Engine("opa")) as engine:
         yield engine
 
 

@@ -92,6 +92,8 @@ def codes(reasons):
 
 def write_policy(folder, spec, **files):
     """A keyword such as cites_rego names the file cites.rego."""
+    if any(name.endswith("_rego") for name in files):
+        program("opa")
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in {"policy_yaml": spec, **files}.items():
         text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)

@@ -9,6 +9,17 @@ if [ -z "${GATE_SERVER:-}${GATE_LEDGER:-}" ]; then
   echo "::warning title=Release gate::No server is set, so this decision knows no history, and its record ends with the job."
 fi
 
+# A policy's own rules run on OPA. With a server, they run there.
+policy=$INPUT_POLICY
+if [ -z "${GATE_SERVER:-}${GATE_OPA_URL:-}" ] && ! command -v opa >/dev/null &&
+  { [ "${GATE_ENGINE:-}" = opa ] || [ -n "$(find -L "${policy%/policy.yaml}" "${GATE_POLICIES:-}" -name '*.rego' 2>/dev/null)" ]; }; then
+  name="opa_linux_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')_static"
+  url="${OPA_MIRROR:-https://github.com/open-policy-agent/opa/releases/download}/v1.17.0/$name"
+  folder=$(mktemp -d)
+  (cd "$folder" && curl -fsSL --retry 3 -O "$url" -O "$url.sha256" && sha256sum --check --quiet "$name.sha256" && install "$name" opa) || exit 3
+  export PATH="$folder:$PATH"
+fi
+
 arguments=()
 switch() {
   case "$2" in

@@ -7,6 +7,17 @@
   before_script:
     - pip install --quiet "${RELEASE_GATE_SOURCE:?say where to install the gate from}"
   script:
+    # A policy's own rules run on OPA. With a server, they run there.
+    - |
+      policy=${RELEASE_GATE_POLICY:-}
+      if [ -z "${GATE_SERVER:-}${GATE_OPA_URL:-}" ] && ! command -v opa >/dev/null &&
+        { [ "${GATE_ENGINE:-}" = opa ] || [ -n "$(find -L "${policy%/policy.yaml}" "${GATE_POLICIES:-}" -name '*.rego' 2>/dev/null)" ]; }; then
+        name="opa_linux_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')_static"
+        url="${OPA_MIRROR:-https://github.com/open-policy-agent/opa/releases/download}/v1.17.0/$name"
+        folder=$(mktemp -d)
+        (cd "$folder" && curl -fsSL --retry 3 -O "$url" -O "$url.sha256" && sha256sum --check --quiet "$name.sha256" && install "$name" opa) || exit 3
+        export PATH="$folder:$PATH"
+      fi
     # Only the default branch, protected branches and tags add to a service's history.
     - |
       preview=--preview

@@ -1,14 +1,11 @@
 """An OpenID Connect issuer's public keys. Only a caller whose key is not known waits for the issuer."""
 
-import os
-import ssl
 import threading
 import time
 from math import inf
 
-import certifi
+import httpx
 import jwt
-import requests
 
 from gate_service.access.grants import is_safe_url
 from releasegate.errors import Unauthenticated, Unavailable
@@ -67,12 +64,9 @@ class IssuerKeys:
 
 
 def _published_keys(issuer: str) -> dict[str | None, jwt.PyJWK]:
-    url = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
-    response = requests.get(url, timeout=_TIMEOUT_SECONDS, allow_redirects=False)
-    response.raise_for_status()
-    if not is_safe_url(keys_url := response.json()["jwks_uri"]):
-        raise ValueError("keys must come over TLS")
-    authorities = ssl.create_default_context(cafile=os.environ.get("REQUESTS_CA_BUNDLE") or certifi.where())
-    # The client's own cache is not used, since it is locked for as long as a fetch takes.
-    client = jwt.PyJWKClient(keys_url, cache_jwk_set=False, timeout=_TIMEOUT_SECONDS, ssl_context=authorities)
-    return {key.key_id: key for key in client.get_jwk_set().keys}
+    with httpx.Client(timeout=_TIMEOUT_SECONDS) as client:
+        settings = client.get(f"{issuer.rstrip('/')}/.well-known/openid-configuration").raise_for_status().json()
+        if not is_safe_url(settings["jwks_uri"]):
+            raise ValueError("keys must come over TLS")
+        keys = jwt.PyJWKSet.from_dict(client.get(settings["jwks_uri"]).raise_for_status().json())
+    return {key.key_id: key for key in keys.keys}

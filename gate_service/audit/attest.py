@@ -4,10 +4,11 @@ from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
+from gate_service.model.approvals import counted_approvers
 from gate_service.model.identity import identity
 from gate_service.model.stages import Route, Stage, Step
 from gate_service.releases import lifecycle
-from gate_service.releases.environments import involved_in
+from gate_service.releases.environments import opinions_on
 from gate_service.releases.recheck import Recheck, refusal, same_as, unless_refused
 from releasegate import v1 as pb
 from releasegate.errors import Refused
@@ -58,9 +59,8 @@ def _approvers(store: Store, decision: Entry) -> dict[str, list[str]]:
     state, body, found = store.state(decision.body.service), decision.body, {}
     for here in map(state.environment, state.environments.names()):
         trial_id = here.by_candidate[identity(body.candidate)].to
-        people = {*here.approvers_of(body.id, body.id), *here.approvers_of(trial_id, body.id)}
-        if people:
-            people -= involved_in(store, decision, trial_id if state.releases[trial_id].decision_id else "")
-        if people := people.difference(rejection.person for rejection in here.rejections_of(body.candidate)):
+        began = trial_id if state.releases[trial_id].decision_id else ""
+        steps = (opinions_on(store, here, subject_id, decision, began) for subject_id in (body.id, trial_id))
+        if people := {person for step in steps for person in counted_approvers(step)}:
             found[here.name] = sorted(people)
     return found

@@ -10,7 +10,7 @@ from gate_service.decisions.history import passed_before
 from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.facts.cases import Cases, case_facts
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.store import Store
 from gate_service.model.identity import normal_id, normal_ids
 from releasegate import v1 as pb

@@ -6,7 +6,7 @@ from gate_service.audit.search import period
 from gate_service.calls.gate import Call, Gate
 from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.ledger.chain import format_time
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.store import Store, as_many_as_fit
 from releasegate import v1 as pb
 from releasegate.errors import VerificationFailed

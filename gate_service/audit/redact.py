@@ -11,7 +11,7 @@ from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft
 from gate_service.ledger.briefs import Brief
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import State
 from gate_service.ledger.store import Search, Store
 from gate_service.model.identity import identity

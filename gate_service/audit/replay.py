@@ -12,14 +12,15 @@ from gate_service.decisions.selection import choose
 from gate_service.engines.engine import Engine
 from gate_service.facts.cases import FACTS_VERSION
 from gate_service.facts.comparison import Results, results_of
-from gate_service.facts.observations import by_id, count_observations
+from gate_service.facts.observations import by_id
 from gate_service.ledger.entry import Entry, copy_of
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.model.identity import unique_ids
 from gate_service.model.stages import Stage
-from gate_service.policy.policy import Policy
-from gate_service.releases.trial_verdict import judge_trial
+from gate_service.policy.policy import DECISIONS, Policy
+from gate_service.policy.rules import CHECKS
 from gate_service.ruling.judge import judge, with_floor
+from gate_service.ruling.trials import count_observations, judge_trial, rules_of_trial
 from releasegate import GateApi
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
@@ -42,12 +43,14 @@ class Rerun:
     lost: list[str] = field(default_factory=list)
     # Other parts of the answer that differ.
     changed: list[str] = field(default_factory=list)
+    # Whether a policy's own rules had a say, which could not be run for want of OPA.
+    partly: bool = False
 
     @property
     def result(self) -> str:
         if self.after not in (self.before, "redacted") or self.gained or self.lost or self.changed:
             return "differs"
-        return "redacted" if self.after == "redacted" else "same"
+        return "redacted" if self.after == "redacted" else "partly" if self.partly else "same"
 
 
 class Replayer:
@@ -90,6 +93,10 @@ class Replayer:
             return rerun
         if holder.redacted:
             return rerun
+        rerun.partly = bool(policy.own_rules) and not self._engine.has_opa
+        if entry.kind is Kind.SELECTION and rerun.partly:
+            rerun.after = rerun.before
+            return rerun
         if entry.kind is Kind.SELECTION:
             selection = choose(self._engine, policy, holder.whole_request(), body.selection.time.ToDatetime(UTC))
             rerun.after = _choice(selection)
@@ -109,6 +116,8 @@ class Replayer:
             decision = judge(
                 self._engine, policy, request, time, self._history(entry, policy), before, results
             ).decision
+            if rerun.partly:
+                _take_own_findings(decision, body.decision)
             rerun.after = decision.decision
             then, now = _findings(body.decision.reasons), _findings(decision.reasons)
             parts = {
@@ -153,12 +162,17 @@ class Replayer:
         policy = self._stored_policy(recorded.policy.name, recorded.policy.digest)
         basis = body.trial_basis if body.HasField("trial_basis") else pb.TrialBasis(time=entry.time)
         trial = copy_of(self.entry(str(basis.previous_seq)).body.trial if basis.previous_seq else recorded)
+        if any(rule.own for rule in rules_of_trial(policy, recorded)) and not self._engine.has_opa:
+            rerun.partly = True
+            return
         if not basis.previous_seq:
             trial.state = ""
         elif entry.kind is Kind.OBSERVATION and not entry.redacted:
             sent = by_id(entry.whole_request().measurements)
             rows = {case_id: sent[case_id] for case_id in (*body.observed.cases, *body.observed.counted_again)}
-            count_observations(trial, policy, basis.added_critical_cases, rows)
+            count_observations(
+                self._engine, policy, trial, basis.added_critical_cases, rows, basis.time.ToDatetime(UTC)
+            )
             trial.tally.ClearField("cut_batches")
             trial.tally.cut_batches.extend(recorded.tally.cut_batches)
             trial.tally.more_cut_batches = recorded.tally.more_cut_batches
@@ -185,6 +199,15 @@ class Replayer:
 
     def _fetch_policy(self, name: str, digest: str) -> Policy:
         return Policy.stored(pb.PolicyRef(name=name, digest=digest), self._api.get_policy(digest=digest).version.files)
+
+
+def _take_own_findings(decision: pb.EvaluateResponse, recorded: pb.EvaluateResponse) -> None:
+    """In place of the errors of rules that could not be run. These two checks come last."""
+    for found, before in ((decision.reasons, recorded.reasons), (decision.warnings, recorded.warnings)):
+        del found[sum(reason.check not in CHECKS[-2:] for reason in found) :]
+        found.extend(reason for reason in before if reason.check in CHECKS[-2:])
+    decision.outcome = pb.OUTCOME_HOLD if decision.reasons else pb.OUTCOME_ELIGIBLE
+    decision.decision = DECISIONS[decision.outcome]
 
 
 def _has_verdict(body: pb.RecordBody) -> bool:

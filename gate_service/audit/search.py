@@ -11,7 +11,8 @@ from gate_service.decisions.stored_policies import policy_as_it_was, stored_poli
 from gate_service.ledger.briefs import Brief
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.events import event_of, trial_id_of
-from gate_service.ledger.kinds import KINDS, Kind
+from gate_service.ledger.kind import KINDS, Kind
+from gate_service.ledger.meaning import kinds_that
 from gate_service.ledger.store import Search, Store
 from gate_service.model.identity import normal_id
 from gate_service.model.stages import Route
@@ -26,7 +27,6 @@ from releasegate.errors import InvalidInput, NotFound
 _PAGE_SIZE = 50
 _MAX_PAGE_SIZE = 1000
 _PAGE_BYTES = 2 * 2**20
-_MAKING_CURRENT = (Kind.PROMOTION, Kind.RELEASE, Kind.OVERRIDE, Kind.ADOPTION)
 
 RELEASE_FILTERS: dict[str, Callable[[pb.Release], object]] = {
     "overrides": lambda release: release.route == Route.OVERRIDE,
@@ -88,7 +88,7 @@ def list_releases(call: Call, request: pb.ListReleasesRequest) -> pb.ListRelease
     since, until = period(request)
     if request.only not in ("", *RELEASE_FILTERS):
         raise InvalidInput(f"only: {shorten(request.only)!r} is unknown; {suggestion(request.only, RELEASE_FILTERS)}")
-    kinds = [*_MAKING_CURRENT, Kind.TRIAL_START] if request.include_trials else _MAKING_CURRENT
+    kinds = kinds_that(lambda kind: kind.makes_current) + [Kind.TRIAL_START] * request.include_trials
 
     def releases(store: Store) -> Iterator[tuple[int, pb.Release]]:
         services = visible_services(call, store, request)

@@ -1,13 +1,27 @@
-"""Running a policy's examples."""
+"""Reading and running a policy's examples."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gate_service.engines.engine import Engine
-from gate_service.policy.policy import Policy
+from gate_service.facts.cases import FACTS_VERSION
+from gate_service.facts.observations import by_id
+from gate_service.model.stages import JUDGING_STEPS, PRODUCTION, Stage, Step
+from gate_service.model.validation import check_evaluation, check_measurements
+from gate_service.output.words import suggestion
+from gate_service.parsing.documents import Document, parse_yaml
+from gate_service.parsing.messages import to_message
+from gate_service.policy.policy import DECISIONS, EXAMPLES_FILE, Policy
+from gate_service.policy.spec import approvals_needed, trial_terms
 from gate_service.ruling.judge import judge
+from gate_service.ruling.trials import count_observations, judge_trial
 from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+# It never moves, so that a policy which loads today loads on any later day.
+_DEFAULT_TIME = datetime(2026, 12, 29, tzinfo=UTC)
+_STEPS = (*JUDGING_STEPS, Step.OBSERVE)
 
 
 @dataclass
@@ -17,16 +31,102 @@ class ExampleResult:
     differences: list[str]
 
 
-def run_example(engine: Engine, policy: Policy, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
+def examples_of(policy: Policy) -> list[tuple[str, pb.Example]]:
+    """Each example with its file and line."""
+    document = parse_yaml(policy.files.get(EXAMPLES_FILE, ""), EXAMPLES_FILE)
+    if not isinstance(document.value, list | None):
+        raise document.error([], "expected a list of {name, request, decision, reasons}")
+    return [
+        (f"{EXAMPLES_FILE}:{document.lines[id(document.value), index]}", _example(policy, document, index))
+        for index in range(len(document.value or ()))
+    ]
+
+
+def _example(policy: Policy, document: Document, index: int) -> pb.Example:
+    written = document.value[index]
+    if isinstance(written, dict) and isinstance(written.get("step"), str):
+        written["step"] = {"name": written["step"]}
+    example = to_message(pb.Example, document, [index])
+    if example.decision == "eligible":
+        example.decision = DECISIONS[pb.OUTCOME_ELIGIBLE]
+    if example.decision not in DECISIONS.values():
+        raise document.error([index, "decision"], "must be 'eligible for limited trial' or 'hold'")
+    step = example.step
+    if (step.ListFields() and step.name not in _STEPS) or (step.name == Step.DECIDE and example.observations):
+        raise document.error([index, "step"], f"needs the name of a step; {suggestion(step.name, _STEPS[1:])}")
+    if step.environment not in ("", *policy.environment_names):
+        cause = f"the policy has no such environment; {suggestion(step.environment, policy.environment_names)}"
+        raise document.error([index, "step", "environment"], cause)
+    try:
+        check_evaluation(example.request)
+        check_measurements(example.request.measurements)
+        check_measurements(example.observations, "observations")
+    except InvalidInput as error:
+        raise document.error([index], str(error)) from None
+    if not example.HasField("request") and (step.name or example.observations):
+        example.request.required.extend(policy.required or ["example"])
+        example.request.measurements.extend(pb.Measurement(id=i, passed=True) for i in example.request.required)
+    return example
+
+
+def run_example(engine: Engine, policy: Policy, example: pb.Example) -> pb.EvaluateResponse:
     """An example stands for all of a candidate's suites together."""
-    history = pb.HistoryFacts(suites=[pb.SuiteFacts(name=name) for name in policy.spec.suites])
-    return judge(engine, policy, request, datetime.now(UTC), history).decision
+    now = example.at.ToDatetime(UTC) if example.HasField("at") else _DEFAULT_TIME
+    name = example.step.name or (Step.OBSERVE if example.observations else Step.DECIDE)
+    history = pb.HistoryFacts(
+        suites=[pb.SuiteFacts(name=suite) for suite in policy.spec.suites],
+        step=None if name == Step.DECIDE else _step_facts(policy, name, example.step),
+        **{field.name: value for field, value in example.history.ListFields()},
+    )
+    if name not in (Step.OBSERVE, Step.PROMOTE):
+        return judge(engine, policy, example.request, now, history).decision
+    trial = _trial(engine, policy, example, history.step.environment, now)
+    history.step.MergeFrom(pb.StepFacts(tally=trial.tally, trial_start_time=now))
+    found = pb.EvaluateResponse()
+    if name == Step.PROMOTE:
+        found = judge(engine, policy, example.request, now, history).decision
+    (found.reasons if trial.state == Stage.STOPPED else found.warnings).extend(trial.reasons)
+    for held in trial.tally.held:
+        (found.reasons if name == Step.OBSERVE else found.warnings).add(code=held.code, case_id=held.case_id)
+    if trial.tally.rule_error:
+        raise InvalidInput(f"{trial.tally.rule_error} (on the example {example.name!r})")
+    found.decision = DECISIONS[pb.OUTCOME_HOLD if found.reasons else pb.OUTCOME_ELIGIBLE]
+    return found
+
+
+def _step_facts(policy: Policy, name: str, step: pb.Example.Step) -> pb.StepFacts:
+    if name == Step.ATTEST:
+        return pb.StepFacts(step=name)
+    terms = policy.environment(step.environment or PRODUCTION)
+    return pb.StepFacts(
+        step=name,
+        environment=step.environment or PRODUCTION,
+        upstream_release_id=terms.after,
+        upstream_earlier_seconds=3600 * (step.soaked_hours if step.HasField("soaked_hours") else terms.soak_hours),
+        approvals_needed=approvals_needed(terms, name),
+        approvers=map(str.casefold, step.approvers),
+        rejecters=map(str.casefold, step.rejecters),
+    )
+
+
+def _trial(engine: Engine, policy: Policy, example: pb.Example, environment: str, now: datetime) -> pb.Trial:
+    trial = pb.Trial(
+        service=example.request.service,
+        candidate=example.request.candidate,
+        environment=environment,
+        terms=trial_terms(policy.environment(environment).trial),
+        start_time=now,
+        facts_version=FACTS_VERSION,
+    )
+    count_observations(engine, policy, trial, (), by_id(example.observations), now)
+    judge_trial(engine, policy, trial, pb.TrialBasis(time=now))
+    return trial
 
 
 def example_results(engine: Engine, policy: Policy) -> list[ExampleResult]:
     return [
-        ExampleResult(example.name, place, list(_differences(example, run_example(engine, policy, example.request))))
-        for place, example in policy.examples
+        ExampleResult(example.name, place, list(_differences(example, run_example(engine, policy, example))))
+        for place, example in examples_of(policy)
     ]
 
 

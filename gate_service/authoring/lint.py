@@ -1,36 +1,41 @@
 """What is worth telling a policy's editor, beyond what stops it loading."""
 
 import json
-import shutil
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from gate_service.authoring.examples import run_example
+from gate_service.authoring.examples import examples_of
 from gate_service.authoring.loading import EMPTY, is_empty
-from gate_service.authoring.policy_mistakes import rule_warnings
-from gate_service.engines.choice import open_engine
+from gate_service.engines.engine import Engine
 from gate_service.model.identity import unique_ids
 from gate_service.output.words import listing
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
 from gate_service.policy.rule_input import input_schema
-from releasegate import v1 as pb
 
 _SOON = timedelta(days=14)
 _UNMATCHED = "matches nothing in the policy's required cases, its examples or --require"
 
 
-def policy_warnings(policy: Policy, more_cases: Sequence[str], now: datetime) -> Iterator[str]:
-    requests = [example.request for _, example in policy.examples]
+def policy_warnings(engine: Engine, policy: Policy, more_cases: Sequence[str], now: datetime) -> Iterator[str]:
+    examples = [example for _, example in examples_of(policy)]
+    requests = [example.request for example in examples]
     named = [case_id for request in requests for case_id in (*request.required, *(m.id for m in request.measurements))]
     known = unique_ids(policy.required, more_cases, named)
-    scores = {name for request in requests for attempt in request.measurements for name in attempt.scores}
-    yield from (warning for rule in policy.own_rules for warning in rule_warnings(rule, scores))
+    scores = {name for each in examples for m in (*each.request.measurements, *each.observations) for name in m.scores}
+    for rule in policy.own_rules:
+        for path in engine.opa().references(rule):
+            if path[:4] == ("input", "cases", "*", "scores") and path[4:] and path[4] not in (*scores, "*"):
+                place = f"{rule.path}:{rule.line_of(path[4])}"
+                yield f"{place}: no example has the score {path[4]!r}, so this line is not tried"
+        for number, line in enumerate(rule.source.splitlines(), 1):
+            if re.match(r'[^#]*[<>]=?\s*"[\d.]+"', line):
+                yield f"{rule.path}:{number}: a number in quotes is text, and does not compare as a number"
     yield from [EMPTY] if is_empty(policy.files) else ()
     for blank in _blanks(policy.document.value):
         yield f"{policy.document.locate(blank)}: has nothing under it, so it checks nothing"
@@ -63,21 +68,8 @@ def _blanks(value: Any, *place: str) -> Iterator[tuple[str, ...]]:
             yield from [(*place, key)] if member is None else _blanks(member, *place, key)
 
 
-def opa_errors(policy: Policy) -> list[str] | None:
-    """What OPA's strict check finds in the policy's own rules, and where the engines disagree. None without OPA."""
-    if not (opa := shutil.which("opa")):
-        return None
-    errors = list(_strict_errors(opa, policy))
-    if policy.examples and not errors:
-        with closing(open_engine("embedded")) as one, closing(open_engine("opa")) as other:
-            for place, example in policy.examples:
-                embedded, real = (_verdict(run_example(engine, policy, example.request)) for engine in (one, other))
-                if embedded != real:
-                    errors.append(f"{place}: the engines disagree: embedded gives {embedded}, and OPA gives {real}")
-    return errors
-
-
-def _strict_errors(opa: str, policy: Policy) -> Iterator[str]:
+def strict_errors(opa: str, policy: Policy) -> Iterator[str]:
+    """What `opa check --strict` finds in the policy's own rules, given the schema of their input."""
     with tempfile.TemporaryDirectory() as folder:
         for rule in policy.own_rules:
             Path(folder, "input.json").write_text(json.dumps(input_schema(rule.scope)), encoding="utf-8")
@@ -89,8 +81,3 @@ def _strict_errors(opa: str, policy: Policy) -> Iterator[str]:
                 errors: Any = json.loads(report)["errors"] if report.startswith("{") else [{"message": report}]
                 for error in errors:
                     yield f"{rule.path}:{error.get('location', {}).get('row', 1)}: opa check: {error['message']}"
-
-
-def _verdict(decision: pb.EvaluateResponse) -> str:
-    findings = (f"{finding.code} {finding.case_id}".strip() for finding in (*decision.reasons, *decision.warnings))
-    return f"{decision.decision} ({', '.join(findings)})"

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from gate_service.authoring.examples import failing_examples, run_example
-from gate_service.authoring.policy_mistakes import check_facts, why_it_may_not_fire
+from gate_service.authoring.examples import examples_of, failing_examples
+from gate_service.authoring.own_rules import prove_rules
 from gate_service.calls.gate import Call
 from gate_service.engines.engine import Engine
 from gate_service.policy.catalog import Catalog, check_bindings
@@ -16,48 +16,26 @@ from releasegate.errors import InvalidInput
 
 EMPTY = f"{POLICY_FILE}: is empty, as after a failed write; write {{}} if that is meant"
 
-_EMPTY_RUN = pb.EvaluateRequest(required=["a"], measurements=[pb.Measurement(id="a", passed=True)])
-
 
 def load_policy(folder: Path, engine: Callable[[], Engine], files: Mapping[str, str] | None = None) -> Policy:
     files = read_folder(folder) if files is None else files
     with naming(folder):
         where = Path(os.path.abspath(folder))
         policy = Policy(where.name, files, str(where))
-        _prove_rules(policy, engine)
+        examples_of(policy)  # Read even if nothing runs them, so that a slip in the file shows at once.
+        if policy.own_rules:
+            prove_rules(policy, engine())
     return policy
 
 
 def load_warnings(policy: Policy, engine: Callable[[], Engine]) -> list[str]:
     """Signs of a mistake that do not stop a policy from being used."""
     found = [EMPTY] if is_empty(policy.files) else []
-    return found + (failing_examples(engine(), policy) if policy.examples else [])
+    return found + (failing_examples(engine(), policy) if EXAMPLES_FILE in policy.files else [])
 
 
 def is_empty(files: Mapping[str, str]) -> bool:
     return not files[POLICY_FILE].strip()
-
-
-def _prove_rules(policy: Policy, engine: Callable[[], Engine]) -> None:
-    """Undefined Rego is silent, so a rule with a typo would pass everything."""
-    examples = policy.examples  # Read even if nothing runs them, so that a slip in the file shows at once.
-    if not policy.own_rules:
-        return
-    for rule in policy.own_rules:
-        check_facts(rule)
-    produced: set[str] = set()
-    for _, example in examples or [("", pb.Example(request=_EMPTY_RUN))]:
-        decision = run_example(engine(), policy, example.request)
-        for reason in decision.reasons:
-            if reason.code == "POLICY_ERROR" and reason.code not in example.reasons:
-                raise InvalidInput(reason.message + (f" (on the example {example.name!r})" if example.name else ""))
-        if examples:
-            produced.update(reason.code for reason in (*decision.reasons, *decision.warnings))
-    for rule in policy.own_rules:
-        for code in rule.codes:
-            if code not in produced:
-                cause = f"no example in {EXAMPLES_FILE} produces {code}, so the rule may never fire"
-                raise rule.metadata.error(["custom", "codes", code], f"{cause}. {why_it_may_not_fire(rule)}")
 
 
 def list_policies(call: Call, request: pb.ListPoliciesRequest) -> pb.ListPoliciesResponse:

@@ -6,8 +6,8 @@ from pathlib import Path
 from string import Template
 
 from gate_service import policy as policy_package
-from gate_service.authoring.examples import run_example
-from gate_service.engines.engine import Engine
+from gate_service.authoring.examples import examples_of, run_example
+from gate_service.engines.engine import NEEDS_OPA, Engine
 from gate_service.policy.folders import naming, read_folder
 from gate_service.policy.policy import EXAMPLES_FILE, POLICY_FILE, Policy
 from gate_service.policy.rules import SHIPPED, shipped_sources
@@ -59,7 +59,9 @@ def _with_rule(files: dict[str, str], name: str, engine: Engine) -> dict[str, st
 
     # The policy's other terms may hold the example too, so its reasons are found by running it.
     policy = Policy(name, files | written([]))
-    codes = [reason.code for reason in run_example(engine, policy, policy.examples[-1][1].request).reasons]
+    if not engine.has_opa:
+        raise InvalidInput(f"{path}: a policy's own rule {NEEDS_OPA}")
+    codes = [reason.code for reason in run_example(engine, policy, examples_of(policy)[-1][1]).reasons]
     if name.upper() not in codes:
         raise InvalidInput(f"{path}: {name!r} cannot be a rule's name in Rego; choose another")
     return written(codes)

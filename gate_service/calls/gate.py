@@ -28,6 +28,8 @@ class Gate:
     progress: Callable[[int, int], None] = lambda done, total: None
     # The stored versions that were used last, by name and digest. Parsing one takes longer than a small decision.
     parsed_policies: dict[tuple[str, str], Policy] = field(default_factory=dict)
+    # What decisions/views.py keeps between polls.
+    judged_runs: dict[object, tuple[object, object]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from google.protobuf.message import Message
 
 from gate_service.calls.gate import Call
 from gate_service.ledger.entry import Entry, split_request
-from gate_service.ledger.kinds import Kind
-from gate_service.ledger.service_changes import POLICY_WATCHER
+from gate_service.ledger.kind import Kind
+from gate_service.ledger.kinds.policy import POLICY_WATCHER
 from gate_service.ledger.store import Contents, Store
 from gate_service.model.identity import key_of
 from gate_service.policy.folders import origin_of

@@ -15,8 +15,9 @@ from gate_service.cli.check import render
 from gate_service.cli.history import MANAGED
 from gate_service.cli.printing import show, show_lines, show_plain, warn, warn_of_unknown
 from gate_service.cli.session import Session, in_session
+from gate_service.engines.engine import NEEDS_OPA
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import KINDS, Kind
+from gate_service.ledger.kind import KINDS, Kind
 from gate_service.output.words import listing
 from gate_service.parsing.messages import to_plain
 from gate_service.policy.rules import shipped_codes
@@ -145,11 +146,11 @@ def replay(session: Session, record_id: str | None, form: str) -> int:
         reruns: Any = [replayer.replay(replayer.entry(record_id))]
     else:
         reruns = replayer.replay_all(session.all_records(session.progress))
-    counts = Counter(dict.fromkeys(("same", "differs", "redacted"), 0))
+    counts = Counter(dict.fromkeys(("same", "differs", "redacted", "partly"), 0))
     notable: list[Rerun] = []
     for rerun in reruns:
         counts[rerun.result] += 1
-        if record_id or rerun.result != "same":
+        if record_id or rerun.result not in ("same", "partly"):
             notable.append(rerun)
     lines = [line for rerun in notable for line in history_text.rerun(rerun, rerun.result)]
     lines.append(
@@ -157,6 +158,8 @@ def replay(session: Session, record_id: str | None, form: str) -> int:
         + ", ".join(f"{count:,} {result}" for result, count in counts.items() if count)
         + "."
     )
+    if counts["partly"]:
+        lines.append(f"Partly means that a policy's own rules were not run, since that {NEEDS_OPA}.")
     show_plain(form, {**counts, "records": [asdict(rerun) | {"result": rerun.result} for rerun in notable]}, lines)
     return 1 if counts["differs"] else 0
 

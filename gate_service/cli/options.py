@@ -79,7 +79,7 @@ def ci_context() -> dict[str, str]:
 ENGINE = together(
     setting(
         "--engine",
-        "What runs Rego. 'opa' starts the opa on PATH.",
+        "What runs the shipped rules. A policy's own always run on OPA.",
         type=click.Choice(["embedded", "opa"]),
         default="embedded",
     ),

@@ -1,6 +1,7 @@
 """gate policy."""
 
 import os
+import shutil
 from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ import click
 
 from gate_service.audit.replay import Replayer, Rerun
 from gate_service.authoring.examples import example_results, failing_examples
-from gate_service.authoring.lint import opa_errors, policy_warnings
+from gate_service.authoring.lint import policy_warnings, strict_errors
 from gate_service.authoring.scaffold import SCHEMA_FILE, start_policy
 from gate_service.authoring.suggest import suggest_policy
 from gate_service.cli import inputs, options
@@ -72,22 +73,22 @@ def suggest(
 @options.output_format()
 @in_session(options.ENGINE, remote=False, ledger=False)
 def check(session: Session, folder: Path, require: tuple[Path, ...], form: str) -> int:
-    """Find mistakes in a policy. With OPA on PATH it finds more."""
+    """Find mistakes in a policy."""
     loaded = session.load_policy(folder)
     more_cases = inputs.required_ids(require)
     found = policy_notes(loaded, unique_ids(loaded.required, more_cases))
     notes = [str(note) for note in found if not note.is_mistake]
-    warnings = list(policy_warnings(loaded, more_cases, datetime.now(UTC)))
+    warnings = list(policy_warnings(session.local_engine, loaded, more_cases, datetime.now(UTC)))
     warnings += [f"{loaded.document.locate(note.key)}: {note.text}" for note in found if note.is_mistake]
     failing = failing_examples(session.local_engine, loaded)
-    from_opa = opa_errors(loaded)
+    from_opa = list(strict_errors(opa, loaded)) if (opa := shutil.which("opa")) else None
     errors, warnings = (
         [f"{folder}{os.sep}{line}" for line in lines] for lines in ([*failing, *(from_opa or ())], warnings)
     )
     lines = [*(f"error: {line}" for line in errors), *(f"warning: {line}" for line in warnings)]
     lines += [f"note: {note}" for note in notes]
-    if from_opa is None:
-        lines.append("OPA is not on PATH, so its strict check and the comparison of the engines did not run.")
+    if from_opa is None and loaded.own_rules:
+        lines.append("OPA is not on PATH, so its strict check did not run.")
     if not errors:
         lines.append(f"The policy {loaded.name} is valid: {loaded.digest}")
     report = {"policy": {"name": loaded.name, "digest": loaded.digest}, "errors": errors, "warnings": warnings}

@@ -10,6 +10,7 @@ from gate_service.cli.session import Session, in_session
 from gate_service.model.stages import MAY_RUN, PRODUCTION, Stage
 from gate_service.output.words import listing
 from gate_service.reports import history_text, status_text
+from gate_service.reports.text import findings
 
 _OPINION = options.together(
     click.argument("record_id", metavar="ID"),
@@ -40,7 +41,7 @@ def release(session: Session, form: str, **fields: Any) -> None:
 @in_session(options.ENGINE)
 def allowed(session: Session, service: str, digest: str, environment: str | None, form: str) -> int:
     """Exit 0 only if the digest is in a running trial, or is the current release."""
-    rollout = session.get_rollout(service=service, digest=digest, environment=environment)
+    rollout = session.get_rollout(service=service, digest=digest, environment=environment, include_next_step=True)
     good = rollout.state in MAY_RUN
     why = f" ({listing(rollout.codes)})" if rollout.codes else ""
     place = environment or PRODUCTION
@@ -51,7 +52,8 @@ def allowed(session: Session, service: str, digest: str, environment: str | None
     if form == "json":
         show(form, rollout, lambda _: ())
     else:
-        show_lines([line, *([] if good else [f"`gate status {service}` says what it lacks."])], good=good)
+        lacks = [*findings("Its next step lacks", rollout.next_step.lacks), f"`gate status {service}` says more."]
+        show_lines([line, *([] if good else lacks)], good=good)
     return 0 if good else 1
 
 

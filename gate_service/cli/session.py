@@ -18,7 +18,6 @@ from gate_service.authoring.loading import load_catalog, load_policy, load_warni
 from gate_service.calls.gate import Gate
 from gate_service.cli import options
 from gate_service.cli.printing import Progress, warn
-from gate_service.engines.choice import open_engine
 from gate_service.engines.engine import Engine
 from gate_service.ledger.ledger import Ledger
 from gate_service.output.logs import Log, audit_log
@@ -97,7 +96,7 @@ class Session(GateApi):
 
     @cached_property
     def local_engine(self) -> Engine:
-        return self._open.enter_context(closing(open_engine(self.engine, self.opa_url)))
+        return self._open.enter_context(closing(Engine(self.engine, self.opa_url)))
 
     @cached_property
     def progress(self) -> Progress:

@@ -5,11 +5,12 @@ from gate_service.calls.recording import Draft, record
 from gate_service.decisions.history import history_facts, new_cases, passed_before, results_in
 from gate_service.decisions.suites import Submitted, check_same_policy, with_evidence_of
 from gate_service.facts.cases import FACTS_VERSION
+from gate_service.facts.comparison import Results
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
 from gate_service.model.validation import check_evaluation
 from gate_service.policy.policy import Policy
-from gate_service.ruling.judge import judge
+from gate_service.ruling.judge import Judgement, counts_against, judge
 from releasegate import v1 as pb
 
 _NEW_CASES_NAMED = 100
@@ -24,8 +25,13 @@ def evaluate(call: Call, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
 
     def prepare(store: Store, draft: Draft) -> None:
         policy = call.catalog.choose(request.service, request.policy, request.policy_digest)
-        if not request.submitted:
-            return decider.decide(store, draft, request, policy)
+        if request.submitted:
+            decide_on_submissions(store, draft, policy)
+        else:
+            decider.decide(store, draft, request, policy)
+        draft.body.basis.counts_against = counts_against(policy, draft.body.decision)
+
+    def decide_on_submissions(store: Store, draft: Draft, policy: Policy) -> None:
         state = store.state(request.service)
         submissions = Submitted.by(state, request.candidate, preview=request.preview).usable()
         check_same_policy(submissions, policy)
@@ -37,7 +43,6 @@ def evaluate(call: Call, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
         draft.record_instead(merged[ids], sent=request)
         draft.body.decision.submissions[:] = ids
         draft.body.decision.suites[:] = sorted({sent.suite for sent in submissions})
-        return None
 
     entry = record(call, request, prepare, rehearse=True)
     return entry.stamped(entry.body.decision)
@@ -84,10 +89,7 @@ class Decider:
     def _judge(
         self, store: Store, request: pb.EvaluateRequest, policy: Policy, history: pb.HistoryFacts, evidence_id: str
     ) -> tuple[pb.EvaluateResponse, pb.Basis]:
-        before = passed_before(store, policy, history.baseline_id)
-        results = results_in(store, history.release_decision_id) if policy.compares_with_baseline else {}
-        results = policy.under_todays_ids(results)
-        judgement = judge(self._call.gate.engine(), policy, request, self._call.now, history, before, results)
+        judgement, results = judge_against(self._call, store, request, policy, history)
         decision = judgement.decision
         if request.service and not evidence_id:
             new = new_cases(store, judgement.cases, history.release_decision_id)
@@ -107,3 +109,13 @@ class Decider:
             basis.release_passes.extend(passes for passes, _ in paired)
             basis.release_verdicts.extend(verdicts for _, verdicts in paired)
         return decision, basis
+
+
+def judge_against(
+    call: Call, store: Store, request: pb.EvaluateRequest, policy: Policy, history: pb.HistoryFacts
+) -> tuple[Judgement, Results]:
+    """With the results of the release that it was compared with."""
+    before = passed_before(store, policy, history.baseline_id)
+    results = results_in(store, history.release_decision_id) if policy.compares_with_baseline else {}
+    results = policy.under_todays_ids(results)
+    return judge(call.gate.engine(), policy, request, call.now, history, before, results), results

@@ -7,7 +7,7 @@ from gate_service.calls.gate import Gate
 from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.facts.numbers import exact_sum, given, rounded_up
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.service_changes import sent_a_baseline
+from gate_service.ledger.kinds.decision import sent_a_baseline
 from gate_service.ledger.store import Store
 from gate_service.model.identity import normal_id, unique_ids
 from releasegate import v1 as pb

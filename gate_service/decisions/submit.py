@@ -4,13 +4,14 @@ from datetime import UTC, timedelta
 
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
-from gate_service.decisions.suites import Submitted, name_of
+from gate_service.decisions.suites import Submitted
 from gate_service.facts.numbers import given
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
 from gate_service.model.identity import unique_ids
 from gate_service.model.limits import MAX_SHARDS, MAX_SUITES
 from gate_service.model.validation import check_candidate, check_given, check_ids, check_measurements, check_name
+from gate_service.output.wording import suite_of
 from gate_service.output.words import listing, shorten, suggestion
 from gate_service.policy.policy import Policy
 from gate_service.ruling.judge import judge
@@ -18,8 +19,6 @@ from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
 _FAILURES_NAMED = 10
-# A case can pass and still be held.
-_POOR = ("SCORE_LOW", "LATENCY_EXCEEDED")
 
 
 def submit(call: Call, request: pb.SubmitRequest) -> pb.SubmitResponse:
@@ -75,7 +74,8 @@ def _counted(call: Call, request: pb.SubmitRequest, policy: Policy) -> pb.Submis
     alone = pb.EvaluateRequest(required=ids, measurements=request.measurements, candidate=request.candidate)
     judged = judge(call.gate.engine(), policy, alone, call.now)
     cases = [case for case in judged.cases.all if case.attempts]
-    held = {reason.case_id for reason in judged.decision.reasons if reason.code in _POOR or reason.check == "custom"}
+    # A case can pass and still be held.
+    held = {reason.case_id for reason in judged.decision.reasons if policy.codes[reason.code].is_failure}
     failed = sorted(case.id for case in cases if case.verdicts + case.errors > case.passes or case.id in held)
     return pb.Submission(
         candidate=request.candidate,
@@ -135,7 +135,7 @@ def _lost_cases(store: Store, earlier: pb.Submission, request: pb.SubmitRequest)
     required = set(unique_ids(request.required))
     if lost := [case for case in unique_ids(store.entry(earlier.id).request.required) if case not in required]:
         return (
-            f"required: this run of {name_of(earlier)} would replace {earlier.id}, so it must also require "
+            f"required: this run of {suite_of(earlier)} would replace {earlier.id}, so it must also require "
             f"{listing(map(shorten, lost))}"
         )
     return ""

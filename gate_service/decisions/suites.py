@@ -7,6 +7,7 @@ from gate_service.ledger.entry import copy_of
 from gate_service.ledger.state import State
 from gate_service.ledger.store import Store
 from gate_service.model.identity import components_of, identity, unique_ids
+from gate_service.output.wording import suite_of
 from gate_service.output.words import listing
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
@@ -88,7 +89,7 @@ def check_same_policy(submissions: list[pb.Submission], policy: Policy) -> None:
     for sent in submissions:
         if sent.policy.name not in (policy.name, "default"):
             raise InvalidInput(
-                f"policy: {name_of(sent)} was submitted under {sent.policy.name!r}, and this check is under "
+                f"policy: {suite_of(sent)} was submitted under {sent.policy.name!r}, and this check is under "
                 f"{policy.name!r}; name the same policy in every job, or submit it again"
             )
 
@@ -101,13 +102,9 @@ def with_evidence_of(store: Store, request: pb.EvaluateRequest, submissions: lis
         whole.measurements.extend(sent.measurements)
         whole.sources.extend(sent.sources)
         lists.append(sent.required)
-        cut_short.append(sent.incomplete and f"{name_of(submission)}: {sent.incomplete}")
+        cut_short.append(sent.incomplete and f"{suite_of(submission)}: {sent.incomplete}")
         for name, value in sent.context.items():
             whole.context.setdefault(name, value)
     whole.required[:] = unique_ids(*lists)
     whole.incomplete = "; ".join(filter(None, cut_short))
     return whole
-
-
-def name_of(submission: pb.Submission) -> str:
-    return submission.suite + (f" {submission.shard}/{submission.shards}" if submission.shards > 1 else "")

@@ -1,1 +1,1 @@
-"""The two ways to run Rego."""
+"""Running Rego: Wasm for the shipped rules, and OPA for all others."""

@@ -1,64 +1,99 @@
-"""What the gate needs of a Rego engine."""
+"""Where each rule runs: a shipped one as Wasm in this process, and any other on OPA."""
 
-import json
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+import shutil
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING
 
+from gate_service.engines.jobs import Failure, Job, Result
 from gate_service.policy.rules import Rule
 from releasegate import v1 as pb
 from releasegate.errors import Unavailable
 
-# The seconds that a policy's own rule has for one batch.
-RULE_DEADLINE = 5.0
-# The bytes that the process which runs it may take.
-RULE_MEMORY = 512 * 2**20
-# The most cases in one input, and in one call of an engine. The engine's memory grows with it.
-BATCH_SIZE = 2000
+if TYPE_CHECKING:
+    from gate_service.engines.opa import Opa
+    from gate_service.engines.wasm import CompiledRules
 
-to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
-
-Job = tuple[Rule, dict[str, Any]]
+NEEDS_OPA = (
+    "needs the program opa on PATH, or --opa-url; `brew install opa` or `conda install -c conda-forge opa` installs it"
+)
 
 
-@dataclass(frozen=True)
-class Failure:
-    """The rule is at fault, which holds. An engine that is at fault raises Unavailable instead."""
+class Engine:
+    """With the name "opa" or a URL, the shipped rules run on OPA too. Each way is loaded only if it is used."""
 
-    cause: str
-    line: int | None = None
+    def __init__(self, name: str = "embedded", opa_url: str | None = None) -> None:
+        self._url = opa_url
+        self._only_opa = name == "opa" or bool(opa_url)
+        self._lock = threading.Lock()
+        self._opa: Opa | None = None
+        if self._only_opa:
+            if not self.has_opa:
+                raise Unavailable(f"--engine opa {NEEDS_OPA}")
+            self.opa()
 
+    @property
+    def has_opa(self) -> bool:
+        return bool(self._url or self._opa or shutil.which("opa"))
 
-Result = dict[str, Any] | Failure
+    def opa(self) -> "Opa":
+        from gate_service.engines.opa import Opa
 
+        with self._lock:
+            self._opa = self._opa or Opa(self._url, with_shipped_rules=self._only_opa)
+            return self._opa
 
-class RegopyAbsent(Unavailable):
-    """Trying again will not help."""
+    def require(self, rules: Iterable[Rule]) -> None:
+        """For a step at which a missing OPA must not be taken for a rule that failed."""
+        for rule in rules:
+            if rule.own and not self.has_opa:
+                raise Unavailable(f"{rule.path}: a policy's own rule {NEEDS_OPA}")
 
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
+        """The value of each rule on its input."""
+        results: list[Result] = []
+        for module, alike in groupby(jobs, lambda job: self._module_of(job[0])):
+            if module or self.has_opa:
+                results += (module or self.opa()).run(list(alike))
+            else:
+                results += [Failure(f"it {NEEDS_OPA}") for _ in alike]
+        return results
 
-class Engine(ABC):
-    def batch_size(self, rule: Rule) -> int:
-        return BATCH_SIZE
+    def _module_of(self, rule: Rule) -> "CompiledRules | None":
+        if self._only_opa or rule.own:
+            return None
+        if rule.digest in self._compiled.digests:
+            return self._compiled
+        return next((module for module in self._released if rule.digest in module.digests), None)
 
-    @abstractmethod
-    def trusts(self, rule: Rule) -> bool:
-        """Whether the rule may run beside others, with no limit on its time and memory."""
+    @cached_property
+    def _compiled(self) -> "CompiledRules":
+        from gate_service.engines.wasm import CompiledRules
+        from gate_service.engines.wasm_module import shipped_compilation
 
-    @abstractmethod
-    def run_together(self, jobs: Sequence[Job]) -> list[Result]:
-        """The values of each trusted rule on its input."""
+        return CompiledRules(shipped_compilation())
 
-    @abstractmethod
-    def run_alone(self, job: Job) -> Result:
-        """The value of any rule's package on its input."""
+    @cached_property
+    def _released(self) -> list["CompiledRules"]:
+        """The rules of earlier releases, which their records and their running trials still need."""
+        from gate_service.engines.wasm import CompiledRules
+        from gate_service.engines.wasm_module import released_compilations
 
-    @abstractmethod
-    def describe(self) -> pb.Engine: ...
+        return list(map(CompiledRules, released_compilations()))
 
-    @abstractmethod
+    def describe(self) -> pb.Engine:
+        if self._only_opa:
+            return pb.Engine(name="opa", version=self.opa().version)
+        return pb.Engine(name="embedded", version=self._compiled.opa_version)
+
     def check(self) -> None:
-        """Raises Unavailable unless the engine works."""
+        """Raises Unavailable unless it works."""
+        self.describe()
+        if self._opa:
+            self._opa.check()
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        if self._opa:
+            self._opa.close()

@@ -8,7 +8,7 @@ from typing import Any
 
 import wasmtime
 
-from gate_service.engines.engine import Failure, Job, Result, to_json
+from gate_service.engines.jobs import Failure, Job, Result, to_json
 from gate_service.engines.wasm_module import Compilation
 from releasegate.errors import Unavailable
 

@@ -38,3 +38,7 @@ class Compilation:
 @cache
 def shipped_compilation() -> Compilation:
     return Compilation(MODULE.read_bytes() if MODULE.exists() else b"")
+
+
+def released_compilations() -> list[Compilation]:
+    return [Compilation(path.read_bytes()) for path in sorted(MODULE.parent.glob("rules/released/*.wasm"))]

@@ -5,18 +5,22 @@ from dataclasses import dataclass, field, fields
 from itertools import chain, repeat
 from math import inf
 
+from gate_service.facts.near_misses import NearMisses
 from gate_service.facts.numbers import Frozen, exact_sum, given, rounded_down, rounded_up
 from gate_service.facts.terms import Terms, TermsByCase
 from gate_service.model.identity import normal_id, normal_ids, unique_ids
 from gate_service.model.validation import check_count, check_ids, check_measurements, check_scores, check_values
+from gate_service.output.words import shorten
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
 # Recorded with each decision. Raise it when a fact or a field of the summary is added. No fact may change its
 # meaning, since older rules are given today's facts when their records are replayed.
-FACTS_VERSION = 2
+FACTS_VERSION = 3
 
+# A reason outlives a redaction, so it names only these, and calls any other problem an error.
+_PLAIN_PROBLEMS = frozenset({"skipped", "timeout", "interrupted", "unscored", "not run", "no assertions", "no verdict"})
 _NONE = Frozen()
 _NOT_A_FACT = {"fact": False}
 
@@ -35,6 +39,9 @@ class Facts:
     verdicts: int = 0
     passes: int = 0
     errors: int = 0
+    problem: str | None = None
+    retained: bool = False
+    near_miss: str | None = None
     # The answer of the rule `passing`, filled in before the other rules run.
     passing: bool = False
     critical: int = 0
@@ -70,6 +77,8 @@ class Facts:
             check_values(attempt)
         if problem := attempt.problem:
             self.errors += problem != "skipped"
+            plain = problem if problem in _PLAIN_PROBLEMS else "error"
+            self.problem = min(plain, self.problem or plain)
         elif (passed := attempt.passed) or has("passed"):
             self.verdicts += 1
             self.passes += passed
@@ -145,6 +154,12 @@ def case_facts(
     except InvalidInput:
         check_measurements(request.measurements)  # The slow way finds the place.
         raise
+    for case_id in history.retained_cases:
+        cases.by_id[case_id].retained = True
+    if missing := [case for case in cases.required if not case.attempts]:
+        near_misses = NearMisses([case.id for case in facts[len(required) :] if case.attempts])
+        for case in missing:
+            case.near_miss = (near := near_misses.of(case.id)) and shorten(near, 200)
     attempts: dict[str, list[pb.Measurement]] = {correction.case_id: [] for correction in history.corrections}
     if attempts:
         for case_id, attempt in zip(measured, request.measurements, strict=True):

@@ -1,12 +1,14 @@
 """A candidate's history, as rules see it. policy/rule_input.py says what each fact means."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from gate_service.facts.cases import Cases
 from gate_service.facts.numbers import rounded_down, rounded_up
+from gate_service.model.approvals import counted_approvers
 from gate_service.output.words import listing, shorten
 from gate_service.policy.policy import Policy
+from gate_service.policy.rule_input import TRIAL_COUNTS
 from releasegate import v1 as pb
 
 # A rule sees only the start of history's lists.
@@ -37,9 +39,19 @@ def history_input(history: pb.HistoryFacts, policy: Policy, now: datetime) -> di
     }
     if history.HasField("evidence_time"):
         facts["evidence_hours"] = rounded_up((now - history.evidence_time.ToDatetime(UTC)).total_seconds() / 3600)
-    if history.HasField("step"):
-        facts["step"] = _step(history.step, policy.environment(history.step.environment), now)
+    return facts | (step_input(history.step, policy, now) if history.HasField("step") else {})
+
+
+def step_input(step: pb.StepFacts, policy: Policy, now: datetime) -> dict[str, Any]:
+    facts = {"step": _step(step, policy.environment(step.environment), now)}
+    if step.HasField("trial_start_time"):
+        facts["trial"] = trial_input(step.tally, step.trial_start_time.ToDatetime(UTC), now)
     return facts
+
+
+def trial_input(tally: pb.Tally, start: datetime, now: datetime) -> dict[str, Any]:
+    counts = {name: getattr(tally, name) for name in TRIAL_COUNTS}
+    return counts | {"hours": rounded_up((now - start) / timedelta(hours=1))}
 
 
 def suites_input(history: pb.HistoryFacts) -> dict[str, Any]:
@@ -67,6 +79,7 @@ def _step(step: pb.StepFacts, terms: pb.EnvironmentTerms, now: datetime) -> dict
     return {
         "name": step.step,
         "environment": step.environment,
+        "refused": step.refused,
         "after": terms.after,
         "promoted_upstream": bool(step.upstream_release_id),
         "soak_hours": rounded_down(terms.soak_hours),
@@ -77,7 +90,7 @@ def _step(step: pb.StepFacts, terms: pb.EnvironmentTerms, now: datetime) -> dict
             for period in terms.closed
         ],
         "approvals_needed": step.approvals_needed,
-        "approvers": list(step.approvers),
+        "approvers": counted_approvers(step),
         "involved": sorted(set(step.involved).intersection(step.approvers)),
         "rejecters": list(step.rejecters),
     }
@@ -85,3 +98,7 @@ def _step(step: pb.StepFacts, terms: pb.EnvironmentTerms, now: datetime) -> dict
 
 def _closed_until(period: pb.ClosedPeriod) -> str:
     return f"{period.until.ToDatetime():%Y-%m-%d %H:%M} UTC" + (f" ({shorten(period.reason)})" if period.reason else "")
+
+
+def candidate_input(candidate: pb.Candidate) -> dict[str, Any]:
+    return {"name": candidate.name, "digest": candidate.digest, "components": dict(candidate.components)}

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from gate_service.facts import sequential
 from gate_service.facts.numbers import given
-from gate_service.facts.observations import trial_terms
 from gate_service.facts.statistics import Z, enough_for
 from gate_service.facts.trial_rates import SLOW_SHARE
 from gate_service.model.stages import PRODUCTION
 from gate_service.output.words import count_of, number
 from gate_service.policy.policy import Policy
+from gate_service.policy.spec import trial_terms
 from releasegate import v1 as pb
 
 Key = tuple[str, ...]

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from gate_service.facts.cases import Cases, Facts, state_of
-from gate_service.facts.history_input import dropped_input, history_input
+from gate_service.facts.history_input import candidate_input, dropped_input, history_input
 from gate_service.facts.numbers import exact_sum, given, lowest_limit, rate, rounded_down, rounded_if_given, rounded_up
 from gate_service.facts.scopes import Scope, count_passing, mean_share, scope_facts
 from gate_service.facts.statistics import enough_for, p95, pass_k, wilson
@@ -73,7 +73,7 @@ def run_facts(
     run = {
         "service": request.service,
         "preview": request.preview,
-        "candidate": {"name": candidate.name, "digest": candidate.digest, "components": dict(candidate.components)},
+        "candidate": candidate_input(candidate),
         "context": dict(request.context),
         "incomplete": request.incomplete or None,
         **{name: getattr(summary, name) for name in _COUNTS},

@@ -3,29 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from google.protobuf.message import DecodeError, Message
 
 from gate_service.ledger.chain import alteration, is_redacted
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.model.identity import person_named
 from gate_service.model.stages import PRODUCTION, Stage
 from releasegate import v1 as pb
 from releasegate.errors import Refused, VerificationFailed
 
 _KIND_OF_REQUEST = {field.message_type: Kind(field.name) for field in pb.RecordedRequest.DESCRIPTOR.fields}
-_EVIDENCE_FIELDS = {
-    Kind.DECISION: ("measurements", "baseline"),
-    Kind.SUBMISSION: ("measurements",),
-    Kind.OBSERVATION: ("measurements",),
-    Kind.SELECTION: ("candidates",),
-}
 
+_EVIDENCE_FIELDS = tuple(pb.Evidence.DESCRIPTOR.fields_by_name)
 M = TypeVar("M", bound=Message)
-Stamped = TypeVar(
-    "Stamped", pb.Submission, pb.EvaluateResponse, pb.SelectResponse, pb.Trial, pb.Correction, pb.RollbackResponse
-)
 
 
 def split_request(request: Any) -> tuple[pb.RecordedRequest, bytes]:
@@ -34,7 +26,7 @@ def split_request(request: Any) -> tuple[pb.RecordedRequest, bytes]:
     kept = pb.RecordedRequest()
     rest = getattr(kept, kind)
     rest.CopyFrom(request)
-    if not (fields := _EVIDENCE_FIELDS.get(kind)):
+    if not (fields := [name for name in _EVIDENCE_FIELDS if name in request.DESCRIPTOR.fields_by_name]):
         return kept, b""
     for field in fields:
         rest.ClearField(field)
@@ -147,8 +139,8 @@ class Entry:
     def observations(self) -> int:
         return len(self.body.observed.cases)
 
-    def stamped(self, part: Stamped) -> Stamped:
+    def stamped(self, part: M) -> M:
         """A part of the body with its receipt, which the body cannot hold, being hashed into it."""
         result = copy_of(part)
-        result.receipt.CopyFrom(self.receipt)
+        cast(Any, result).receipt.CopyFrom(self.receipt)
         return result

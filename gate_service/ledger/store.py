@@ -13,7 +13,7 @@ from gate_service.ledger.briefs import Brief, checked_brief
 from gate_service.ledger.chain import GENESIS, format_time, link, with_contents
 from gate_service.ledger.database import Sql
 from gate_service.ledger.entry import Entry, copy_of
-from gate_service.ledger.kinds import Kind, kind_of
+from gate_service.ledger.kind import Kind, kind_of
 from gate_service.ledger.packing import COLUMNS, ENVELOPE, as_row, as_stored, checked_body, packed_parts, unpacked
 from gate_service.ledger.projection import project
 from gate_service.ledger.state import State
@@ -128,6 +128,10 @@ class Store:
         """Whether a later record may have changed a step of this service. Records without a service share nothing."""
         later = self.sql.rows("SELECT kind, service FROM record_index WHERE seq > ?", seq)
         return any(kind == Kind.POLICY or (service and other == service) for kind, other in later)
+
+    def last_seq_of(self, service: str, *, but: Kind) -> int:
+        statement = "SELECT seq FROM record_index WHERE service = ? AND kind <> ? ORDER BY seq DESC LIMIT 1"
+        return self.sql.value(statement, service, but.value) or 0
 
     def seq_of(self, record_id: str) -> int:
         """0 if there is no such record."""

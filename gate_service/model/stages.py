@@ -45,10 +45,14 @@ class Step(StrEnum):
     ATTEST = "attest"
     OVERRIDE = "override"
     APPROVE = "approve"
+    # These are in order at any stage, so the table of steps has no column for them.
+    DECIDE = "decide"
+    OBSERVE = "observe"
+    REVIEW = "review"
 
 
-# What `gate status` may also list as pending. The lifecycle's table has no column for them.
-DECIDE, REVIEW = "decide", "review"
+# The steps at which the rules judge a run.
+JUDGING_STEPS = (Step.DECIDE, Step.START, Step.PROMOTE, Step.RELEASE, Step.ATTEST, Step.OVERRIDE)
 
 
 class Route(StrEnum):

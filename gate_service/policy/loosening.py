@@ -7,6 +7,8 @@ from typing import Any
 
 from gate_service.parsing.messages import to_plain
 from gate_service.policy.policy import Policy
+from gate_service.policy.spec import trial_terms
+from releasegate import v1 as pb
 
 Key = tuple[str, ...]
 Terms = dict[Key, Any]
@@ -14,13 +16,7 @@ Terms = dict[Key, Any]
 _NO_TERMS = ("description", "services")
 _MORE_IS_STRICTER = ("required", "must_pass", "cases", "freeze", "suites", "closed")
 _HIGHER_IS_STRICTER = ("confidence", "soak_hours", "start", "promote", "regression", "must_be_reported")
-_DEFAULTS = {
-    "min_attempts": 1,
-    "min_attempt_rate": 1,
-    "min_observations": 1,
-    "max_hours": 72,
-    "max_failure_rate": 0,
-}
+_DEFAULTS = {"min_attempts": 1, "min_attempt_rate": 1, **to_plain(trial_terms(pb.TrialTerms()), defaults=False)}
 
 
 def loosened(before: Policy, after: Policy) -> list[str]:

@@ -1,5 +1,6 @@
 """One version of one policy, made from its files' text alone, so that a folder and a record give the same."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -9,13 +10,14 @@ from typing import Any, TypeVar
 
 from gate_service.model.identity import normal_id, unique_ids
 from gate_service.model.stages import PRODUCTION
-from gate_service.model.validation import check_evaluation, check_ids, check_measurements
-from gate_service.parsing.documents import Document, parse_yaml
+from gate_service.model.validation import check_ids
+from gate_service.parsing.documents import parse_yaml
 from gate_service.parsing.id_lists import parse_ids
-from gate_service.parsing.messages import to_message, to_plain
+from gate_service.parsing.messages import to_plain
+from gate_service.policy.metadata import Code
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.rule_checks import check_rule
-from gate_service.policy.rules import parse_rule
+from gate_service.policy.rules import Rule, parse_rule
 from gate_service.policy.spec import check_spec, parse_spec
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, VerificationFailed
@@ -44,7 +46,7 @@ class Policy:
             for rule in self.rules:
                 check_rule(rule)
             self._check_clashes()
-            check_spec(self.spec, self.document, [code for rule in self.own_rules for code in rule.codes])
+            check_spec(self.spec, self.document, self.rules)
         self.pass_terms: pb.PassTerms = getattr(self.spec, "pass")
         self.required = unique_ids(self.spec.required, self._listed_cases())
         self.services = Patterns(self.spec.services)
@@ -96,6 +98,20 @@ class Policy:
         return terms
 
     @cached_property
+    def without_required_cases(self) -> "Policy":
+        narrowed = copy.copy(self)
+        narrowed.required = []
+        return narrowed
+
+    @cached_property
+    def codes(self) -> dict[str, Code]:
+        return {name: code for rule in self.rules for name, code in rule.codes.items()}
+
+    def rules_at(self, step: str, scope: str = "") -> list[Rule]:
+        """Those that can hold at this step."""
+        return [rule for rule in self.rules if rule.check and step in rule.steps and scope in ("", rule.scope)]
+
+    @cached_property
     def renamed(self) -> dict[str, str]:
         return {normal_id(old): normal_id(new) for old, new in self.spec.coverage.renamed.items()}
 
@@ -119,14 +135,6 @@ class Policy:
         """What rules see as input.policy. The required list would be copied into every batch."""
         return to_plain(self.limits, defaults=False)
 
-    @cached_property
-    def examples(self) -> list[tuple[str, pb.Example]]:
-        """Each example with its file and line."""
-        document = parse_yaml(self.files.get(EXAMPLES_FILE, ""), EXAMPLES_FILE)
-        if not isinstance(document.value, list | None):
-            raise document.error([], "expected a list of {name, request, decision, reasons}")
-        return [_example(document, index) for index in range(len(document.value or ()))]
-
     def _listed_cases(self) -> list[str]:
         path = self.spec.required_file
         if not path:
@@ -138,8 +146,7 @@ class Policy:
         return ids
 
     def _check_clashes(self) -> None:
-        reserved = (name for rule in self.rules if not rule.own for name, code in rule.codes.items() if code.reserved)
-        owners = dict.fromkeys(("POLICY_ERROR", *reserved), "the gate")
+        owners = {code: "the gate" for rule in self.rules if not rule.own for code in rule.codes}
         for rule in self.own_rules:
             if owners.setdefault(rule.package, rule.path) != rule.path:
                 raise InvalidInput(f"{rule.path}: {owners[rule.package]} has the package {rule.package} already")
@@ -150,17 +157,3 @@ class Policy:
 
 def digest_of(files: Mapping[str, str]) -> str:
     return "sha256:" + hashlib.sha256(json.dumps(sorted(files.items())).encode()).hexdigest()
-
-
-def _example(document: Document, index: int) -> tuple[str, pb.Example]:
-    example = to_message(pb.Example, document, [index])
-    if example.decision == "eligible":
-        example.decision = DECISIONS[pb.OUTCOME_ELIGIBLE]
-    if example.decision not in DECISIONS.values():
-        raise document.error([index, "decision"], "must be 'eligible for limited trial' or 'hold'")
-    try:
-        check_evaluation(example.request)
-        check_measurements(example.request.measurements)
-    except InvalidInput as error:
-        raise document.error([index, "request"], str(error)) from None
-    return f"{EXAMPLES_FILE}:{document.lines[id(document.value), index]}", example

@@ -1,20 +1,21 @@
 """Slips in a shipped rule's METADATA. With any of them the rule would be skipped or see nothing, and pass all."""
 
-import re
 from functools import lru_cache
 
 from gate_service.output.words import suggestion
+from gate_service.policy.metadata import check_own_codes
 from gate_service.policy.rule_input import CASE_SCHEMA, RUN_FACTS
 from gate_service.policy.rules import CHECKS, Rule
 from releasegate import v1 as pb
 
 # What the rule of a trial or of a selection holds is no part of a decision.
-_KNOWN_CHECKS = (*CHECKS[:-2], "trial")
+_KNOWN_CHECKS = (*CHECKS, "trial")
 
 
 @lru_cache(maxsize=512)
 def check_rule(rule: Rule) -> None:
     if rule.own:
+        check_own_codes(rule.metadata)
         return
     if (rule.check or rule.codes) and rule.check not in _KNOWN_CHECKS:
         raise rule.metadata.error(["custom", "check"], f"is unknown; {suggestion(str(rule.check), _KNOWN_CHECKS)}")
@@ -27,7 +28,7 @@ def check_rule(rule: Rule) -> None:
             known = name in _policy_keys()
         else:  # A rule that answers a question is given facts of its own, which it must at least mention.
             facts = CASE_SCHEMA if rule.scope == "case" else RUN_FACTS
-            known = name in facts if rule.check in CHECKS else bool(re.search(rf"\b{re.escape(name)}\b", rule.code))
+            known = name in facts if rule.check in CHECKS and rule.steps else rule.line_of(name) > 1
         if not known:
             raise rule.metadata.error(["custom", "reads"], f"no fact is named {name!r}")
 

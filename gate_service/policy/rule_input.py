@@ -17,6 +17,7 @@ def _list(description: str, items: Schema) -> Schema:
     return _of("array", description, items=items)
 
 
+TRIAL_COUNTS = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical")
 _NUMBER, _TEXT, _FLAG = _of("number"), _of("string"), _of("boolean")
 _TEXTS = _list("", _TEXT)
 
@@ -34,6 +35,11 @@ CASE_SCHEMA: dict[str, Schema] = {
     "verdicts": _of("number", "Attempts that have `passed` and no `problem`."),
     "passes": _of("number", "Verdicts that passed."),
     "errors": _of("number", "Attempts with a `problem` other than `skipped`."),
+    "problem": _of(
+        "string", "A word for its attempts' `problem`, such as `skipped` or `error`. Absent if none has one."
+    ),
+    "retained": _of("boolean", "Whether the service retains it."),
+    "near_miss": _of("string", "If it is missing: a measured ID that is nearly the same. Absent if there is none."),
     "passing": _of("boolean", "Whether it has a verdict, and enough of its attempts pass."),
     "critical": _of("number", "Attempts with a critical effect, counting failures in `critical.cases`."),
     "critical_unreported": _of("number", "Verdicts that omit `critical`."),
@@ -155,13 +161,17 @@ RUN_FACTS: dict[str, Schema] = {
     "dropped_cases": _list("The first 100 cases that the current release had to pass and this run need not.", _TEXT),
     "dropped_count": _of("number", "How many such cases there are. Retired and renamed ones do not count."),
     "step": _object(
-        "When the rules run again for a start, a promotion, a release or an override: the environment's terms, "
-        "and what they are compared with. Absent in a decision.",
-        **dict.fromkeys(("name", "environment", "after"), _TEXT),
+        "Any step but a decision, with its environment's terms. `approvers` has only the people whose approval "
+        "counts, and `involved` those who approved but took part.",
+        **dict.fromkeys(("name", "environment", "after", "refused"), _TEXT),
         **dict.fromkeys(("soak_hours", "soaked_hours", "approvals_needed"), _NUMBER),
         **dict.fromkeys(("promoted_upstream", "skips_trial"), _FLAG),
         **dict.fromkeys(("approvers", "involved", "rejecters"), _TEXTS),
         closed=_list("", _object(since=_NUMBER, until=_NUMBER, in_words=_TEXT)),
+    ),
+    "trial": _object(
+        "At the steps `observe` and `promote`: what the trial has counted, and how long it has run.",
+        **dict.fromkeys((*TRIAL_COUNTS, "hours"), _NUMBER),
     ),
 }
 

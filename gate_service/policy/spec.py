@@ -8,12 +8,13 @@ from typing import Any
 from google.protobuf.message import Message
 
 from gate_service.model.limits import MAX_CASES, MAX_ENVIRONMENTS, MAX_ID_LENGTH, MAX_SUITES, MAX_WAIVER_BYTES
+from gate_service.model.stages import Step
 from gate_service.output.words import listing, number, suggestion
 from gate_service.parsing.documents import Document, Place
 from gate_service.parsing.messages import to_message
+from gate_service.policy.rules import Rule
 from releasegate import v1 as pb
 
-WAIVABLE = ("CASE_FAILED", "CASE_NO_RESULT", "SCORE_LOW", "LATENCY_EXCEEDED", "CASE_REGRESSED")
 RATES = (
     "min_mean",
     "max_drop",
@@ -32,7 +33,7 @@ def parse_spec(document: Document) -> pb.PolicySpec:
     return pb.PolicySpec() if document.value is None else to_message(pb.PolicySpec, document, blanks=False)
 
 
-def check_spec(spec: pb.PolicySpec, document: Document, own_codes: Collection[str]) -> None:
+def check_spec(spec: pb.PolicySpec, document: Document, rules: Collection[Rule]) -> None:
     for place, value in _values(spec, ()):
         if cause := _fault(place, value):
             raise document.error(place, cause)
@@ -53,17 +54,25 @@ def check_spec(spec: pb.PolicySpec, document: Document, own_codes: Collection[st
     for index, suite in enumerate(spec.suites):
         _check_name(suite, document, ["suites", index])
     _check_environments(spec, document)
+    waivable = {name: rule for rule in rules for name, code in rule.codes.items() if code.waivable}
     for index, waiver in enumerate(spec.waivers):
         given = {field.name for field, _ in waiver.ListFields()}
-        needed = ["code", "until", "owner", "reason", *(["case"] if waiver.code in WAIVABLE else [])]
+        rule = waivable.get(waiver.code)
+        needed = [
+            "code",
+            "until",
+            "owner",
+            "reason",
+            *(["case"] if rule and not rule.own and rule.scope == "case" else []),
+        ]
         if lacking := [key for key in needed if key not in given]:
             raise document.error(["waivers", index], f"a waiver needs {listing(lacking)}")
         if waiver.ByteSize() > MAX_WAIVER_BYTES:  # Each warning repeats it.
             raise document.error(["waivers", index], f"takes more than the limit of {MAX_WAIVER_BYTES:,} bytes")
-        if waiver.code not in (*WAIVABLE, *own_codes):
+        if not rule:
             raise document.error(
                 ["waivers", index, "code"],
-                f"{waiver.code} cannot be waived; only {listing([*WAIVABLE, *own_codes])} can",
+                f"{waiver.code} cannot be waived; only {listing(waivable, 20)} can",
             )
 
 
@@ -134,3 +143,18 @@ def _fault(place: Place, value: Any) -> str | None:
     if isinstance(value, float) and value < 0:
         return f"must be 0 or more, not {number(value)}"
     return None
+
+
+def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
+    """With the defaults filled in."""
+    terms = pb.TrialTerms(max_hours=72, min_observations=1, max_failure_rate=0)
+    terms.MergeFrom(declared)
+    if not terms.HasField("max_false_refusal_rate"):
+        terms.max_false_refusal_rate = terms.max_failure_rate
+    return terms
+
+
+def approvals_needed(terms: pb.EnvironmentTerms, step: str) -> int:
+    """A step that skips the trial needs the greater of the two."""
+    needed: dict[str, int] = {Step.START: terms.approvals.start, Step.PROMOTE: terms.approvals.promote}
+    return needed.get(step, max(needed.values()))

@@ -11,6 +11,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from gate_service.ledger.entry import Entry
+from gate_service.model.identity import digest_key
 from gate_service.parsing.documents import Document
 from gate_service.parsing.messages import to_plain
 from gate_service.proof.keys import key_id, signer_of
@@ -37,9 +38,7 @@ def attest(
     decision, candidate = to_plain(entry.body.decision), entry.body.candidate
     statement = {
         "_type": STATEMENT_TYPE,
-        "subject": [
-            {"name": candidate.name or entry.body.service, "digest": each} for each in _subjects(candidate.digest)
-        ],
+        "subject": [{"name": candidate.name or entry.body.service, "digest": _subject(candidate.digest)}],
         "predicateType": PREDICATE_TYPE,
         "predicate": {
             **{name: decision[name] for name in _STATED},
@@ -98,7 +97,7 @@ def verify_attestation(
     if statement.get("predicateType") != PREDICATE_TYPE:
         raise fail("is not a statement about a decision of the gate")
     predicate: dict[str, Any] = statement["predicate"]
-    if _digest_set(predicate["candidate"]["digest"]) != _digest_set(digest):
+    if digest_key(predicate["candidate"]["digest"]) != digest_key(digest):
         raise fail(f"is about {predicate['candidate']['digest']}, not {digest}")
     if service and predicate["service"] != service:
         raise fail(f"is about the service {predicate['service']!r}, not {service!r}")
@@ -124,19 +123,9 @@ def _signed(payload: bytes) -> bytes:
     return f"DSSEv1 {len(PAYLOAD_TYPE)} {PAYLOAD_TYPE} {len(payload)} ".encode() + payload
 
 
-def _subjects(digest: str) -> list[dict[str, str]]:
-    """The released `gate verify` looks for a whole image reference in the first, and cosign for its hash in any."""
-    whole, by_hash = _as_written(digest), _digest_set(digest)
-    return [whole] if whole == by_hash else [whole, by_hash]
-
-
-def _digest_set(digest: str) -> dict[str, str]:
-    image = re.fullmatch(r".+@(sha\d+:[0-9a-f]+)", digest)
-    return _as_written(image[1] if image else digest)
-
-
-def _as_written(digest: str) -> dict[str, str]:
-    if named := re.fullmatch(r"([a-z0-9]+):(.+)", digest):
+def _subject(digest: str) -> dict[str, str]:
+    """Of an image reference it is the hash alone, which is what cosign looks for."""
+    if named := re.fullmatch(r".+@(sha\d+):([0-9a-f]+)", digest) or re.fullmatch(r"([a-z0-9]+):(.+)", digest):
         return {named[1]: named[2]}
     bare = {64: "sha256", 40: "gitCommit"}.get(len(digest)) if re.fullmatch(r"[0-9a-f]+", digest) else None
     return {bare or "custom": digest}

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError, Message
 
 from gate_service.ledger.chain import is_withheld
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.parsing.documents import parse_json
 from gate_service.parsing.messages import to_plain
 from releasegate import v1 as pb

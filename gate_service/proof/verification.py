@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gate_service.ledger.chain import GENESIS, alteration, is_withheld
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind, kind_of
+from gate_service.ledger.kind import Kind, kind_of
 from gate_service.ledger.ledger import Ledger
 from gate_service.ledger.store import QUERY_TABLES, Store
 from releasegate import v1 as pb

@@ -6,9 +6,10 @@ from gate_service.decisions.history import changed_submissions
 from gate_service.decisions.stored_policies import latest_known_policy
 from gate_service.decisions.suites import Submitted
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import Environment, approval_key, rejection_key
 from gate_service.ledger.store import Store
+from gate_service.model.approvals import counted_approvers
 from gate_service.model.identity import identity
 from gate_service.model.stages import Stage, Step
 from gate_service.releases import environments, lifecycle
@@ -27,7 +28,8 @@ def approve(call: Call, request: pb.ApproveRequest) -> pb.ApproveResponse:
         if subject.kind is not Kind.OVERRIDE:  # An override is reviewed whatever has become of it.
             _check_awaits_approval(call, store, here, subject, evidence)
         release_id = "" if subject.kind is Kind.DECISION else subject.body.id
-        opinion.counts = opinion.person not in environments.involved_in(store, evidence, release_id)
+        alone = pb.StepFacts(approvers=[opinion.person], involved=environments.involved_in(store, evidence, release_id))
+        opinion.counts = bool(counted_approvers(alone))
         if not opinion.counts and not rejected:
             raise Refused(
                 f"{opinion.person} sent this evidence, or began this trial or override; another person must approve"

@@ -3,7 +3,7 @@
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import subject_key
 from gate_service.ledger.store import Store
 from gate_service.model.identity import normal_id

@@ -5,13 +5,14 @@ from collections.abc import Collection
 from gate_service.calls.gate import Call
 from gate_service.decisions.stored_policies import latest_known_policy
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import Environment, State
 from gate_service.ledger.store import Store
 from gate_service.model.identity import identity
 from gate_service.model.stages import PRODUCTION, Route, Step
 from gate_service.output.words import shorten, suggestion
 from gate_service.policy.policy import Policy
+from gate_service.policy.spec import approvals_needed
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -59,20 +60,14 @@ def of_service(call: Call, store: Store, named: str, release_id: str = "") -> En
 
 
 def step_facts(
-    store: Store, policy: Policy, step: Step, here: Environment, decision: Entry, trial_id: str = ""
+    store: Store, policy: Policy, step: Step, here: Environment, decision: Entry, trial: pb.Trial | None = None
 ) -> pb.StepFacts:
     """`decision` holds the evidence. A promotion also names its trial."""
     state, candidate, terms = store.state(decision.body.service), decision.body.candidate, policy.environment(here.name)
-    needed = {Step.START: terms.approvals.start, Step.PROMOTE: terms.approvals.promote}
-    facts = pb.StepFacts(
-        step=step,
-        environment=here.name,
-        approvals_needed=needed.get(step, max(needed.values())),
-        approvers=here.approvers_of(trial_id or decision.body.id, decision.body.id),
-        rejecters=sorted({rejection.person for rejection in here.rejections_of(candidate)}),
-    )
-    if facts.approvers:
-        facts.involved.extend(sorted(involved_in(store, decision, trial_id)))
+    facts = opinions_on(store, here, trial.id if trial else decision.body.id, decision, trial.id if trial else "")
+    facts.step, facts.environment, facts.approvals_needed = step, here.name, approvals_needed(terms, step)
+    if trial:
+        facts.MergeFrom(pb.StepFacts(tally=trial.tally, trial_start_time=trial.start_time))
     upstream = state.environment(terms.after)
     promoted = upstream.targets.find(upstream.target_keys[identity(candidate)].to)
     if terms.after and promoted and promoted.route != Route.ADOPTION:
@@ -83,8 +78,18 @@ def step_facts(
     return facts
 
 
+def opinions_on(store: Store, here: Environment, subject_id: str, decision: Entry, release_id: str) -> pb.StepFacts:
+    """All that `counted_approvers` needs. `release_id` is the trial or override, if one has begun."""
+    facts = pb.StepFacts(
+        approvers=here.approvers_of(subject_id, decision.body.id),
+        rejecters=sorted({rejection.person for rejection in here.rejections_of(decision.body.candidate)}),
+    )
+    facts.involved.extend(sorted(involved_in(store, decision, release_id)) if facts.approvers else ())
+    return facts
+
+
 def involved_in(store: Store, decision: Entry, release_id: str = "") -> set[str]:
-    """Whoever sent the evidence, or began or fed the trial or override. Their approval does not count."""
+    """Whoever sent the evidence, or began or fed the trial or override."""
     state = store.state(decision.body.service)
     people = set(decision.people)
     for each in state.submissions_of(decision.body.candidate):

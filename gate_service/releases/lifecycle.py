@@ -8,13 +8,15 @@ from datetime import UTC, timedelta
 from enum import StrEnum
 
 from gate_service.calls.gate import Call
+from gate_service.decisions.views import holds_of
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
-from gate_service.ledger.state import Environment, State
+from gate_service.ledger.kind import Kind
+from gate_service.ledger.state import Environment, State, records_of
 from gate_service.ledger.store import Store
 from gate_service.model.identity import digest_key, identity
 from gate_service.model.stages import Route, Stage, Step
 from gate_service.output.words import listing
+from gate_service.policy.catalog import shipped_policy
 from gate_service.releases.trial_verdict import is_running, trial_now
 from gate_service.ruling.reasons import in_a_line
 from releasegate import v1 as pb
@@ -58,7 +60,6 @@ _WHY_NOT = {
     Stage.SUPERSEDED: "was promoted, and has been superseded; another release needs a new decision",
     Stage.ROLLED_BACK: "was rolled back; another release needs a new decision",
 }
-_HARM_CODES = {pb.Setback.KIND_CRITICAL: "EARLIER_CRITICAL_EFFECT", pb.Setback.KIND_ROLLBACK: "CANDIDATE_ROLLED_BACK"}
 
 
 @dataclass
@@ -99,7 +100,7 @@ def of_release(call: Call, store: Store, release_id: str) -> Standing:
     elif not release.HasField("promoted"):
         stage = Stage.ABANDONED if trial.ending == Stage.ABANDONED else Stage(trial.state)
     elif harm := state.harm_to(release.candidate, after_seq=store.seq_of(release.id)):
-        stage, codes = Stage.HARMED, codes or [_HARM_CODES[setback.kind] for setback in harm]
+        stage, codes = Stage.HARMED, codes or _codes_of(call, harm)
     else:
         is_current = state.environment(release.environment).latest.release_id == release.id
         stage = Stage.CURRENT if is_current else Stage.SUPERSEDED
@@ -131,12 +132,20 @@ def of_digest(call: Call, store: Store, here: Environment, digest: str) -> Stand
     latest = _untried(decision)
     harm = state.harm_to(decision.body.candidate, after_seq=decision.record.seq)
     if harm or state.marks[decision_id].voided_by:
-        latest.stage, latest.codes = Stage.HELD, [*latest.codes, *{_HARM_CODES[s.kind]: None for s in harm}]
+        latest.stage, latest.codes = Stage.HELD, [*latest.codes, *_codes_of(call, harm)]
     # A later decision speaks for the digest if it is about other components, or opens a new way in.
     last_step = max(map(store.seq_of, (release.id, release.promoted.record_id, release.rolled_back.record_id)))
     other = identity(release.candidate) != identity(decision.body.candidate)
     way_in = latest.stage is Stage.ELIGIBLE and standing.stage is not Stage.CURRENT
     return latest if abandoned or (decision.record.seq > last_step and (other or way_in)) else standing
+
+
+def _codes_of(call: Call, harm: list[pb.Setback]) -> list[str]:
+    history = pb.HistoryFacts(
+        critical_records=records_of(harm, pb.Setback.KIND_CRITICAL),
+        rolled_back=bool(records_of(harm, pb.Setback.KIND_ROLLBACK)),
+    )
+    return [reason.code for reason in holds_of(call, shipped_policy("default"), "history", history)]
 
 
 def _untried(decision: Entry) -> Standing:

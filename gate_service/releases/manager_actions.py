@@ -8,7 +8,7 @@ from gate_service.decisions.history import cases_of_release
 from gate_service.facts.trial_rates import total_of
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.events import event_of
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.meaning import kinds_that
 from gate_service.ledger.store import Store
 from gate_service.model.identity import identity, key_of, may_be_the_same, normal_id
 from gate_service.model.stages import PRODUCTION, Route, Step
@@ -19,8 +19,6 @@ from gate_service.releases.recheck import Recheck
 from gate_service.releases.trial_verdict import draft_trial, reassess
 from releasegate import v1 as pb
 from releasegate.errors import NotFound, Refused
-
-_VOIDABLE = (Kind.DECISION, Kind.SUBMISSION, Kind.OBSERVATION, Kind.TRIAL_STOP, Kind.ROLLBACK)
 
 
 def adopt(call: Call, request: pb.AdoptRequest) -> pb.AdoptResponse:
@@ -99,7 +97,7 @@ def retire(call: Call, request: pb.RetireRequest) -> pb.RetireResponse:
 
 def void(call: Call, request: pb.VoidRequest) -> pb.VoidResponse:
     def prepare(store: Store, draft: Draft) -> Entry | None:
-        voided = store.entry(request.record_id, *_VOIDABLE).body
+        voided = store.entry(request.record_id, *kinds_that(lambda kind: kind.voidable)).body
         state = store.state(voided.service)
         if done := state.marks[voided.id].voided_by:
             return store.entry(done)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
 from gate_service.decisions.stored_policies import policy_as_it_was
-from gate_service.facts.observations import Rows, by_id, count_observations
+from gate_service.facts.observations import Rows, by_id
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
 from gate_service.model.identity import key_of
@@ -14,6 +14,7 @@ from gate_service.model.validation import check_effects, check_measurements
 from gate_service.output.words import shorten
 from gate_service.releases.trial_verdict import added_critical_cases, draft_trial, reassess, trial_now
 from gate_service.releases.trials import trial_answer
+from gate_service.ruling.trials import count_observations
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -36,7 +37,8 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
             return store.entry(trial.id)
         policy, added = policy_as_it_was(call.gate, store, trial.policy), added_critical_cases(call, store, trial)
         was_stopped, observed = trial.state == Stage.STOPPED, draft.body.observed
-        observed.CopyFrom(count_observations(trial, policy, added, batch.new | batch.bad_news))
+        now = store.not_before_last_record(call.now)
+        observed.CopyFrom(count_observations(call.gate.engine(), policy, trial, added, batch.new | batch.bad_news, now))
         observed.cases.extend(batch.new)
         observed.conflicts.extend(batch.conflicts[:_NAMED])
         observed.counted_again.extend(batch.bad_news)

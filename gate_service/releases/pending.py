@@ -2,30 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from gate_service.calls.gate import Call
-from gate_service.decisions.history import candidate_history
 from gate_service.decisions.stored_policies import latest_known_policy
-from gate_service.decisions.suites import Submitted
-from gate_service.facts.history_input import history_input, suites_input
+from gate_service.decisions.suites import Submitted, with_evidence_of
+from gate_service.decisions.views import holds_of, would_hold
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Store
 from gate_service.model.commands import command, env_option, with_reason
 from gate_service.model.identity import components_of, identity
-from gate_service.model.stages import DECIDE, REVIEW, Stage, Step
+from gate_service.model.stages import Stage, Step
+from gate_service.policy.catalog import shipped_policy
 from gate_service.policy.policy import Policy
-from gate_service.policy.rules import shipped_rule
-from gate_service.releases import environments, lifecycle
+from gate_service.releases import environments, lifecycle, recheck
 from gate_service.releases.trial_verdict import is_running
-from gate_service.ruling.asking import ask_one
-from gate_service.ruling.reasons import reason_for
 from releasegate import v1 as pb
 from releasegate.errors import Refused, VerificationFailed
-
-_NEED_A_DECISION = {"DECISION_STALE", "SUITE_MISSING"}
 
 
 def pending_steps(call: Call, store: Store, environment: str) -> list[pb.PendingStep]:
@@ -43,7 +37,7 @@ def next_step(call: Call, store: Store, here: Environment, standing: lifecycle.S
         return next(_promotions(call, store, here), None)
     if standing.stage is not Stage.ELIGIBLE:
         return None
-    decision = store.entry(standing.id)
+    decision = store.brief(standing.id)
     policy = latest_known_policy(call, store, decision.body.decision.policy.name, decision.body.basis.policy_folder)
     return _start_of(call, store, here, policy, decision) if here.name in policy.environment_names else None
 
@@ -59,20 +53,23 @@ def undecided(call: Call, store: Store) -> pb.PendingStep | None:
         return None
     candidate = latest.candidate
     policy = latest_known_policy(call, store, latest.policy.name, latest.policy_folder)
-    suites = pb.HistoryFacts(suites=Submitted.by(state, candidate).suites())
-    lacks = _ask(call, policy, ["suites"], suites_input(suites))
+    asked = pb.EvaluateRequest(service=call.service, candidate=candidate, submitted=True)
+    usable = Submitted.by(state, candidate).usable()
+    if any(state.marks[sent.id].redacted_by for sent in usable):
+        return None
+    lacks = would_hold(call, store, policy, asked, lambda: (with_evidence_of(store, asked, usable), None))
     return pb.PendingStep(
-        step=DECIDE, subject_id=latest.id, candidate=candidate, lacks=lacks, commands=[_decide(call, candidate)]
+        step=Step.DECIDE, subject_id=latest.id, candidate=candidate, lacks=lacks, commands=[_decide(call, candidate)]
     )
 
 
 def _reviews(call: Call, store: Store, here: Environment) -> Iterator[pb.PendingStep]:
     for pointer in here.unreviewed.values():
         release = store.state(call.service).releases[pointer.to]
-        message = f"{release.promoted.caller} made this override, and no other person has approved it"
-        lacks = [pb.Reason(check="history", code="APPROVAL_MISSING", message=message, observed=0, limit=1)]
+        review = pb.StepFacts(step=Step.REVIEW, environment=here.name, approvals_needed=1)
+        lacks = holds_of(call, shipped_policy("default"), "approvals", pb.HistoryFacts(step=review))
         yield pb.PendingStep(
-            step=REVIEW,
+            step=Step.REVIEW,
             subject_id=release.id,
             candidate=release.candidate,
             lacks=lacks,
@@ -87,19 +84,14 @@ def _promotions(call: Call, store: Store, here: Environment) -> Iterator[pb.Pend
     state = store.state(call.service)
     decision = store.brief(state.candidates[identity(trial.candidate)].decision_id)
     policy = latest_known_policy(call, store, trial.policy.name, state.policy_folders[trial.id].to)
-    facts = environments.step_facts(store, policy, Step.PROMOTE, here, decision, trial.id)
-    held = f"the candidate's latest decision, {decision.body.id}, is a hold"
-    held_by = [
-        pb.Reason(check="history", code=code, message=held)
-        for code in decision.codes
-        if decision.outcome != pb.OUTCOME_ELIGIBLE
-    ]
-    lacks = [
-        *trial.reasons,
-        *_out_of_order(store, here, trial, decision),
-        *held_by,
-        *_lacks(call, store, policy, decision, facts),
-    ]
+    facts = environments.step_facts(store, policy, Step.PROMOTE, here, decision, trial)
+    try:
+        lifecycle.check_promotion(store, here, trial)
+        if state.marks[decision.body.id].voided_by:
+            lifecycle.releasable_decision(store, decision.body.id, "be promoted")
+    except Refused as refusal:
+        facts.refused = str(refusal)
+    lacks = [*trial.reasons, *recheck.lacks(call, store, policy, decision, facts, trial)]
     commands = [command("trial", "observe", trial.id, "FILE")] if trial.reasons else []
     commands += [
         *_supplying(call, lacks, trial.candidate, with_reason("approve", trial.id)),
@@ -141,8 +133,8 @@ def _starts(call: Call, store: Store, here: Environment) -> Iterator[pb.PendingS
 def _start_of(call: Call, store: Store, here: Environment, policy: Policy, decision: Entry) -> pb.PendingStep:
     decision_id, candidate, after = decision.body.id, decision.body.candidate, policy.environment(here.name).after
     step = _first_step(policy, here.name)
-    lacks = _lacks(call, store, policy, decision, environments.step_facts(store, policy, step, here, decision))
-    waits = "UPSTREAM_NOT_PROMOTED" in {reason.code for reason in lacks}
+    lacks = recheck.lacks(call, store, policy, decision, environments.step_facts(store, policy, step, here, decision))
+    waits = any(reason.needs == "upstream" for reason in lacks)
     upstream = store.state(call.service).environment(after).current() if waits else None
     if upstream and identity(upstream.candidate) == identity(candidate):  # Being there, it cannot be promoted there.
         commands = [with_reason("history override", decision_id, options=env_option(here.name))]
@@ -155,49 +147,13 @@ def _start_of(call: Call, store: Store, here: Environment, policy: Policy, decis
     return pb.PendingStep(step=step, subject_id=decision_id, candidate=candidate, lacks=lacks, commands=commands)
 
 
-def _out_of_order(store: Store, here: Environment, trial: pb.Trial, decision: Entry) -> Iterator[pb.Reason]:
-    try:
-        lifecycle.check_promotion(store, here, trial)
-        if store.state(trial.service).marks[decision.body.id].voided_by:
-            lifecycle.releasable_decision(store, decision.body.id, "be promoted")
-    except Refused as refusal:
-        yield pb.Reason(check="history", code="STEP_REFUSED", message=str(refusal))
-
-
 def _running(here: Environment) -> pb.Trial | None:
     return trial if (trial := here.open_trial()) and is_running(trial) else None
 
 
-def _lacks(call: Call, store: Store, policy: Policy, decision: Entry, step: pb.StepFacts) -> list[pb.Reason]:
-    history = candidate_history(store.state(call.service), decision.request, decision)
-    history.step.CopyFrom(step)
-    run = history_input(history, policy, call.now) | suites_input(history)
-    lacks = _ask(call, policy, ["suites", "history", "freshness", "environment", "approvals"], run)
-    return [*_retained_since(store, decision), *lacks]
-
-
-def _retained_since(store: Store, decision: Entry) -> Iterator[pb.Reason]:
-    """The rules will ask for these too, and nobody should approve evidence that must be sent again."""
-    retained = store.state(decision.body.service).retained_cases()
-    if late := [case.case_id for case in retained if case.seq > decision.record.seq]:
-        passing = set(store.entry(decision.body.id).body.basis.passing_cases)
-        for case_id in [case_id for case_id in late if case_id not in passing][:10]:
-            message = "was retained after the decision, which does not show that it passes"
-            yield pb.Reason(check="coverage", code="CASE_MISSING", case_id=case_id, message=message)
-
-
-def _ask(call: Call, policy: Policy, names: Iterable[str], run: dict[str, Any]) -> list[pb.Reason]:
-    return [
-        reason_for(rule, finding)
-        for rule in map(shipped_rule, names)
-        for finding in ask_one(call.gate.engine(), rule, run=run, policy=policy.rule_input)["hold"]
-    ]
-
-
 def _supplying(call: Call, lacks: Iterable[pb.Reason], candidate: pb.Candidate, approve: str) -> list[str]:
-    codes = {reason.code for reason in lacks}
-    decide = [_decide(call, candidate)] if codes & _NEED_A_DECISION else []
-    return decide + ([approve] if codes & {"APPROVAL_MISSING", "APPROVAL_REJECTED"} else [])
+    needs = {reason.needs for reason in lacks}
+    return [line for need, line in (("decision", _decide(call, candidate)), ("approval", approve)) if need in needs]
 
 
 def _first_step(policy: Policy, environment: str) -> Step:

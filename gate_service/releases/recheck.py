@@ -4,8 +4,9 @@ from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft
 from gate_service.decisions.evaluate import Decider
 from gate_service.decisions.stored_policies import latest_known_policy, newer_on_another_replica, todays_policy
-from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind, asked_for
+from gate_service.decisions.views import holds_of, would_hold
+from gate_service.ledger.entry import Entry, copy_of
+from gate_service.ledger.kind import Kind, asked_for
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Store
 from gate_service.model.identity import identity
@@ -16,8 +17,6 @@ from gate_service.ruling.judge import with_floor
 from gate_service.ruling.reasons import in_a_line
 from releasegate import v1 as pb
 from releasegate.errors import Refused
-
-_CHANGE_WITH_TIME = ("SOAK_TOO_SHORT", "EVIDENCE_TOO_OLD")
 
 
 class Recheck:
@@ -39,23 +38,15 @@ class Recheck:
         An attestation is for no environment. A promotion names its trial, and asks at least what the start did.
         """
         policy = self._policy(store, step, store.entry(trial.id).body if trial else evidence.body)
-        request = evidence.whole_request()
-        if trial:
-            request = with_floor(request, store.entry(trial.decision_id).request)
-        facts = self._step_facts(store, policy, step, here, evidence, trial) if here else None
-        self._decider.decide(store, draft, request, policy, evidence, facts)
+        if here:
+            check_declared(here.name, policy)
+        facts = step_facts(store, policy, step, here, evidence, trial) if here else pb.StepFacts(step=step)
+        if facts.approvers and not trial:  # Whoever asks for this is starting it.
+            facts.involved[:] = sorted(self._call.caller.people.union(facts.involved))
+        self._decider.decide(store, draft, _run_of(store, evidence, trial), policy, evidence, facts)
         draft.body.basis.floor_id = trial.decision_id if trial else ""
         draft.body.environment = here.name if here else ""
         return policy if draft.body.decision.outcome == pb.OUTCOME_ELIGIBLE else None
-
-    def _step_facts(
-        self, store: Store, policy: Policy, step: Step, here: Environment, evidence: Entry, trial: pb.Trial | None
-    ) -> pb.StepFacts:
-        check_declared(here.name, policy)
-        facts = step_facts(store, policy, step, here, evidence, trial.id if trial else "")
-        if facts.approvers and not trial:  # Whoever asks for this is starting it.
-            facts.involved[:] = sorted(self._call.caller.people.union(facts.involved))
-        return facts
 
     def _policy(self, store: Store, step: Step, judged: pb.RecordBody) -> Policy:
         call, name, folder = self._call, judged.decision.policy.name, judged.basis.policy_folder
@@ -72,6 +63,26 @@ class Recheck:
         return policy
 
 
+def lacks(
+    call: Call, store: Store, policy: Policy, evidence: Entry, facts: pb.StepFacts, trial: pb.Trial | None = None
+) -> list[pb.Reason]:
+    """What `Recheck.passes` would find."""
+
+    def whole() -> tuple[pb.EvaluateRequest, Entry]:
+        entry = store.entry(evidence.body.id)
+        return _run_of(store, entry, trial), entry
+
+    try:
+        return would_hold(call, store, policy, evidence.request, whole, evidence, facts)
+    except Refused as error:  # Its evidence was redacted.
+        return holds_of(call, policy, "environment", pb.HistoryFacts(step=pb.StepFacts(refused=str(error))))
+
+
+def _run_of(store: Store, evidence: Entry, trial: pb.Trial | None) -> pb.EvaluateRequest:
+    request: pb.EvaluateRequest = evidence.whole_request()
+    return with_floor(request, store.entry(trial.decision_id).request) if trial else request
+
+
 def refusal(store: Store, draft: Draft) -> Entry | None:
     """A step that the rules refused is a record of its own kind. Deployment tools poll, so it is recorded once."""
     body = draft.body
@@ -84,16 +95,15 @@ def same_as(store: Store, earlier_id: str, body: pb.RecordBody) -> Entry | None:
     if not earlier_id:
         return None
     earlier = store.entry(earlier_id)
-    then, now = (
-        (asked_for(b), b.environment, b.basis.evidence_id, b.decision.policy, _findings(b.decision))
-        for b in (earlier.body, body)
-    )
-    return earlier if then == now else None
+    return earlier if _answer_in(earlier.body) == _answer_in(body) else None
 
 
-def _findings(decision: pb.EvaluateResponse) -> list[object]:
-    """Time that passes does not make a refusal a new one."""
-    return [reason.code if reason.code in _CHANGE_WITH_TIME else reason for reason in decision.reasons]
+def _answer_in(body: pb.RecordBody) -> object:
+    """Without the reasons' figures, since time that passes does not make a refusal a new one."""
+    history = copy_of(body.basis.history)
+    history.step.ClearField("tally")
+    reasons = [(reason.code, reason.case_id) for reason in body.decision.reasons]
+    return asked_for(body), body.basis.evidence_id, body.decision.policy, history, reasons
 
 
 def unless_refused(entry: Entry) -> Entry:

@@ -3,18 +3,14 @@
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft
 from gate_service.decisions.stored_policies import latest_known_policy, newer_on_another_replica, policy_as_it_was
-from gate_service.engines.engine import Engine
-from gate_service.facts.observations import trial_facts
-from gate_service.facts.trial_rates import as_message, carried_into
-from gate_service.ledger.kinds import Kind
+from gate_service.facts.trial_rates import carried_into
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import records_of
 from gate_service.ledger.store import Store
 from gate_service.model.stages import Stage
 from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
-from gate_service.policy.rules import shipped_rule
-from gate_service.ruling.asking import ask_one
-from gate_service.ruling.reasons import reason_for
+from gate_service.ruling.trials import judge_trial
 from releasegate import v1 as pb
 
 
@@ -69,33 +65,6 @@ def reassess(
         trial.carried.CopyFrom(carried_into(trial, [other for other in others if other.id != trial.id]))
     judge_trial(call.gate.engine(), policy or policy_as_it_was(call.gate, store, trial.policy), trial, basis)
     return basis
-
-
-def judge_trial(engine: Engine, policy: Policy, trial: pb.Trial, basis: pb.TrialBasis) -> None:
-    """Sets its state and reasons, by the rules that it began under. Nothing here reads or writes the ledger."""
-    if trial.ending == Stage.PROMOTED:
-        trial.state = ""  # Only a critical effect can have stopped it, and that may have been voided since.
-    rule = shipped_rule("trial", policy.files)
-    facts = trial_facts(trial, basis)
-    answer = ask_one(engine, rule, run={"trial": facts})
-    trial.ClearField("rates")
-    trial.rates.extend(map(as_message, facts["rates"].values()))
-    # What stopped a trial stays its reason, even if later observations bring a rate back down.
-    reasons = {_subject(reason): reason for reason in trial.reasons if trial.state == Stage.STOPPED}
-    trial.state = Stage(answer["state"])
-    for finding in answer["hold" if trial.state == Stage.STOPPED else "warn"]:
-        reason = reason_for(rule, finding)
-        reasons.setdefault(_subject(reason), reason)
-    order = list(rule.codes)
-    trial.ClearField("reasons")
-    trial.reasons.extend(
-        sorted(reasons.values(), key=lambda reason: (order.index(reason.code), reason.case_id, reason.message))
-    )
-
-
-def _subject(reason: pb.Reason) -> tuple[str, float | str]:
-    """A trial has one reason for each of these."""
-    return reason.code, reason.message if reason.code == "TRIAL_UNPROVEN" else reason.limit
 
 
 def added_critical_cases(call: Call, store: Store, trial: pb.Trial) -> list[str]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from gate_service.access.callers import GATE_ITSELF
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, RepeatCheck, record
-from gate_service.facts.observations import trial_terms
+from gate_service.facts.cases import FACTS_VERSION
+from gate_service.ledger.change import close
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.environment_changes import close
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.store import Store
 from gate_service.model.identity import identity
 from gate_service.model.stages import PRODUCTION, Stage, Step
+from gate_service.policy.spec import trial_terms
 from gate_service.releases import lifecycle
 from gate_service.releases.lifecycle import REPEAT
 from gate_service.releases.recheck import Recheck, refusal, unless_refused
@@ -51,6 +52,7 @@ def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialRespo
             policy=policy.ref,
             terms=trial_terms(policy.environment(here.name).trial),
             start_time=call.now,
+            facts_version=FACTS_VERSION,
         )
         draft_trial(draft, trial, reassess(call, store, trial, policy=policy))
         draft.body.closed_trial_id = replaced

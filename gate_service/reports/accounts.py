@@ -1,17 +1,13 @@
 """What each record says, in the words that the terminal, the saved report and the console share."""
 
-from typing import assert_never
-
 from gate_service.audit.search import RELEASE_FILTERS
-from gate_service.decisions.suites import name_of
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.meaning import meaning_of
 from gate_service.model.identity import components_of
-from gate_service.model.stages import PRODUCTION, Route
-from gate_service.output import naming
+from gate_service.model.stages import Route
+from gate_service.output import naming, wording
+from gate_service.output.wording import Fields
 from gate_service.output.words import listing
-from gate_service.reports import wording
-from gate_service.reports.wording import Fields
 from releasegate import v1 as pb
 
 _VERBS = {
@@ -56,74 +52,11 @@ def of_record(entry: Entry) -> Fields:
     return [
         ("Triggered by", entry.body.person),
         ("Decision", getattr(request, "decision_id", "")),
-        *_particulars(entry),
+        *meaning_of(entry).details(),
         ("Reason", getattr(request, "reason", "")),
         ("Cut short", getattr(request, "incomplete", "")),
         *of_origin(request),
     ]
-
-
-def _particulars(entry: Entry) -> Fields:
-    body, request = entry.body, entry.request
-    match kind := entry.kind:
-        case Kind.SUBMISSION:
-            return of_submission(body.submission)
-        case Kind.OBSERVATION | Kind.TRIAL_STOP | Kind.TRIAL_UPDATE | Kind.ABANDONMENT:
-            return [
-                ("New observations", f"{len(body.observed.cases):,}" if kind is Kind.OBSERVATION else ""),
-                ("Critical", naming.cases(body.observed.critical_cases)),
-                ("Conflicting IDs", naming.cases(body.observed.conflicts)),
-                ("The trial was then", body.trial.ending or body.trial.state),
-            ]
-        case Kind.TRIAL_START | Kind.PROMOTION | Kind.RELEASE | Kind.OVERRIDE | Kind.ATTESTATION | Kind.REFUSAL:
-            return [
-                ("Evidence", body.basis.evidence_id if kind is Kind.PROMOTION else ""),
-                ("Approved by", listing(body.basis.history.step.approvers)),
-                ("Closed", body.closed_trial_id),
-            ]
-        case Kind.APPROVAL | Kind.REJECTION:
-            return [
-                ("Person", body.opinion.person),
-                ("About", body.opinion.subject_id),
-                ("Evidence", body.opinion.evidence_id),
-            ]
-        case Kind.ROLLBACK:
-            return [
-                *of_rollback(body.rollback),
-                ("Release", body.rollback.release_id),
-                ("Notice", body.rollback.notice),
-            ]
-        case Kind.POLICY:
-            edit, name = body.activation, request.policy.name
-            before = naming.policy(pb.PolicyRef(name=name, digest=edit.previous_digest)) if edit.previous_digest else ""
-            return [
-                ("Before", before),
-                ("Loosened", listing(edit.loosened, 100)),
-                ("Origin", naming.address(edit.origin)),
-            ]
-        case Kind.CORRECTION | Kind.WITHDRAWAL:
-            made = body.correction
-            return [
-                ("Case", naming.cases([made.case_id])),
-                ("Change", change_of(made)),
-                ("Supersedes", made.supersedes),
-            ]
-        case Kind.VOIDING | Kind.REDACTION:
-            return [("About", request.record_id)]
-        case Kind.RETIREMENT:
-            return [("Case", naming.cases([request.case_id]))]
-        case Kind.RECONCILIATION:
-            return [("Effect", request.effect_id)]
-        case Kind.SELECTION:
-            return [(each.name, wording.loss(each, body.selection)) for each in body.selection.candidates]
-        case Kind.APPROVAL_NEEDED:
-            return [("About", request.subject_id)]
-        case Kind.REVISION:
-            return [("Revision", body.revision.checksum), ("Same image", body.revision.same_image)]
-        case Kind.DECISION | Kind.ADOPTION:
-            return []
-        case _:
-            assert_never(kind)
 
 
 def attempts_in(entry: Entry) -> list[pb.Measurement]:
@@ -133,26 +66,6 @@ def attempts_in(entry: Entry) -> list[pb.Measurement]:
     return sorted(
         attempts, key=lambda made: (not (made.critical or made.id in critical), made.passed and not made.problem)
     )
-
-
-def of_submission(sent: pb.Submission) -> Fields:
-    return [
-        ("Suite", name_of(sent)),
-        ("Cases", f"{sent.case_count:,}"),
-        ("Failed", naming.cases(sent.failed_cases, sent.failed, most=5)),
-        ("Critical", f"{sent.critical:,}" if sent.critical else ""),
-        ("Replaces", sent.replaces),
-        ("Refused", sent.refused),
-    ]
-
-
-def of_rollback(done: pb.RollbackResponse) -> Fields:
-    place = f"{done.service}, in {done.environment or PRODUCTION}"
-    return [
-        ("Rolled back", f"{wording.candidate(done.from_candidate)} of {place}"),
-        ("Go back to", wording.candidate(done.to_candidate)),
-        ("Retained", naming.cases(done.cases)),
-    ]
 
 
 def of_release(release: pb.Release) -> Fields:
@@ -180,7 +93,3 @@ def of_release(release: pb.Release) -> Fields:
 
 def is_unreviewed(release: pb.Release) -> bool:
     return bool(RELEASE_FILTERS["unreviewed"](release))
-
-
-def change_of(recorded: pb.Correction) -> str:
-    return f"{recorded.field} of {recorded.case_id}: {recorded.original!r} to {recorded.corrected!r}"

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from gate_service.facts.comparison import in_points
-from gate_service.output import naming
+from gate_service.output import naming, wording
 from gate_service.output.figures import figure, percent
 from gate_service.output.words import count_of, shorten
-from gate_service.reports import wording
 from releasegate import v1 as pb
 
 

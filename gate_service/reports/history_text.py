@@ -7,9 +7,10 @@ import yaml
 from gate_service.audit.replay import Rerun
 from gate_service.ledger.entry import Entry
 from gate_service.model.stages import Stage
+from gate_service.output import wording
 from gate_service.output.words import listing, shorten
 from gate_service.parsing.messages import to_plain
-from gate_service.reports import accounts, trial_account, wording
+from gate_service.reports import accounts, trial_account
 from gate_service.reports.text import Lines, fields, findings, remedies, section, table
 from releasegate import v1 as pb
 
@@ -26,7 +27,7 @@ def trial(shown: pb.Trial) -> Lines:
 
 
 def rollback(done: pb.RollbackResponse) -> Lines:
-    yield from fields(*accounts.of_rollback(done), ("Reason", done.reason), ("Recorded as", done.id))
+    yield from fields(*wording.of_rollback(done), ("Reason", done.reason), ("Recorded as", done.id))
     yield from ("", done.notice)
     yield from section("Writes that still stand", effects(done.effects))
 
@@ -59,7 +60,7 @@ def plan(planned: pb.GetPlanResponse) -> Lines:
     yield from section(
         "Terms", yaml.safe_dump(limits, sort_keys=False, allow_unicode=True).splitlines() if limits else []
     )
-    yield from section("Active corrections", [f"{c.id}  {accounts.change_of(c)}" for c in planned.corrections])
+    yield from section("Active corrections", [f"{c.id}  {wording.change_of(c)}" for c in planned.corrections])
     yield from section("Notes", planned.notes)
 
 
@@ -67,7 +68,7 @@ def correction(recorded: pb.Correction) -> Lines:
     yield f"Correction {recorded.id}: {recorded.state}" + (
         f" ({listing(recorded.defects)})" if recorded.defects else ""
     )
-    yield from fields(("Change", accounts.change_of(recorded)), ("Supersedes", recorded.supersedes))
+    yield from fields(("Change", wording.change_of(recorded)), ("Supersedes", recorded.supersedes))
 
 
 def event(happened: pb.Event) -> Lines:

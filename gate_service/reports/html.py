@@ -7,12 +7,12 @@ from typing import Any, Protocol
 import jinja2
 from markupsafe import Markup, escape
 
-from gate_service.ledger.kinds import Kind
-from gate_service.output import naming
+from gate_service.ledger.kind import Kind
+from gate_service.output import naming, wording
 from gate_service.output.figures import duration
 from gate_service.output.naming import Naming
 from gate_service.output.words import number, printable, shorten
-from gate_service.reports import accounts, case_table, differences, plots, wording
+from gate_service.reports import accounts, case_table, differences, plots
 from releasegate import v1 as pb
 
 # A saved report has every case with a reason or a warning, up to the first of these, and fills up to the second.

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
+from gate_service.output import wording
 from gate_service.output.words import printable
-from gate_service.reports import wording
 from releasegate import v1 as pb
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gate_service.output import naming
+from gate_service.output import naming, wording
 from gate_service.output.words import printable, shorten
-from gate_service.reports import differences, wording
+from gate_service.reports import differences
 from releasegate import v1 as pb
 
 

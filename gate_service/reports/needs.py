@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from gate_service.model.commands import env_option, with_reason
 from gate_service.model.identity import digest_key
-from gate_service.model.stages import REVIEW, Stage, Step
+from gate_service.model.stages import Stage, Step
+from gate_service.output import wording
 from gate_service.output.words import listing, shorten
-from gate_service.reports import wording
 from releasegate import v1 as pb
 
 _EFFECTS_NAMED = 10
-_ABOUT_PEOPLE = {"APPROVAL_MISSING", "APPROVAL_REJECTED"}
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,13 @@ def of_service(status: pb.GetStatusResponse) -> Iterator[Need]:
     for here in status.environments:
         for step in here.pending:
             # While anything else is lacking, an approval would be premature.
-            if step.lacks and all(reason.code in _ABOUT_PEOPLE for reason in step.lacks):
+            if step.lacks and all(reason.needs == "approval" for reason in step.lacks):
                 why = "; ".join(reason.message for reason in step.lacks)
                 text = f"{wording.candidate(step.candidate)} in {here.name}, {step.subject_id}: {why}."
                 place = env_option(here.name) if step.step in (Step.START, Step.RELEASE) else []
                 yield Need(
                     service,
-                    "Review" if step.step == REVIEW else "Approval",
+                    "Review" if step.step == Step.REVIEW else "Approval",
                     text,
                     with_reason("approve", step.subject_id, options=place),
                     urgent=False,

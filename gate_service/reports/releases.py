@@ -5,9 +5,8 @@ import io
 from collections.abc import Sequence
 
 from gate_service.model.stages import Route
-from gate_service.output import naming
+from gate_service.output import naming, wording
 from gate_service.output.words import printable, shorten
-from gate_service.reports import wording
 from gate_service.reports.text import Lines, table
 from releasegate import v1 as pb
 

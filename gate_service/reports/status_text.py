@@ -2,23 +2,19 @@
 
 from collections.abc import Iterable
 
-from gate_service.decisions.suites import name_of
 from gate_service.model.identity import components_of, digest_key
 from gate_service.model.stages import PRODUCTION, Route, Stage
+from gate_service.output import wording
+from gate_service.output.wording import suite_of
 from gate_service.output.words import listing
-from gate_service.reports import accounts, wording
+from gate_service.reports import accounts, trial_account
 from gate_service.reports.history_text import effects, events
 from gate_service.reports.text import Lines, fields, findings, section
 from releasegate import v1 as pb
 
 
 def status(state: pb.GetStatusResponse) -> Lines:
-    # A server of the first release has one environment, and does not list it.
-    places = state.environments or [
-        pb.EnvironmentStatus(
-            name=PRODUCTION, release=state.release, rollback_target=state.rollback_target, trial=state.trial
-        )
-    ]
+    places = state.environments
     shown = [who for here in places for who in (here.release.candidate, here.rollback_target, here.trial.candidate)]
     several = len(places) > 1
     yield from fields(("Service", state.service), *([] if several else _overview(places[0], shown)))
@@ -60,6 +56,7 @@ def _overview(here: pb.EnvironmentStatus, shown: list[pb.Candidate]) -> list[tup
             among(here.rollback_target, shown) + (skipped and f", which skips the overrides {skipped}"),
         ),
         ("Trial", f"{trial.id}, {trial.state}: {among(trial.candidate, shown)}" if trial.id else "none"),
+        ("Failed by rules", trial_account.failed_by_rules(trial)),
     ]
 
 
@@ -88,11 +85,11 @@ def release(made: pb.Release) -> Lines:
 
 def submission(answer: pb.SubmitResponse) -> Lines:
     sent = answer.submission
-    yield f"Submitted {name_of(sent)} of {wording.candidate(sent.candidate)}" + (
+    yield f"Submitted {suite_of(sent)} of {wording.candidate(sent.candidate)}" + (
         ", as a preview" if sent.preview else ""
     )
     yield from fields(
-        *accounts.of_submission(sent)[1:],
+        *wording.of_submission(sent)[1:],
         ("Still to come", "; ".join(answer.missing)),
         ("Recorded as", sent.id),
     )

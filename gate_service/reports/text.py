@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from gate_service.output import naming
+from gate_service.output import naming, wording
 from gate_service.output.figures import duration
 from gate_service.output.words import listing, number, printable, shorten
-from gate_service.reports import differences, wording
+from gate_service.reports import differences
 from releasegate import v1 as pb
 
 Lines = Iterator[str]

@@ -3,9 +3,9 @@
 from datetime import UTC, timedelta
 
 from gate_service.model.stages import PRODUCTION, Stage
+from gate_service.output import wording
 from gate_service.output.figures import duration, percent
-from gate_service.output.words import count_of, number
-from gate_service.reports import wording
+from gate_service.output.words import count_of, listing, number, shorten
 from releasegate import v1 as pb
 
 
@@ -23,6 +23,7 @@ def of_trial(shown: pb.Trial) -> wording.Fields:
             f"{tally.errors:,}, which count as failures towards ready, and never stop it" if tally.errors else "",
         ),
         *((rate.name.capitalize(), _rate(shown, rate)) for rate in shown.rates or _rates_of_tally(shown)),
+        ("Failed by rules", failed_by_rules(shown)),
         ("Latency limit", duration(terms.max_ms, terms.max_ms) if terms.HasField("max_ms") else ""),
         ("Least duration", f"{number(terms.min_hours)} hours" if terms.min_hours else ""),
         ("Confidence", percent(terms.confidence, terms.confidence) if terms.HasField("confidence") else ""),
@@ -32,6 +33,10 @@ def of_trial(shown: pb.Trial) -> wording.Fields:
         ("Ambiguous effects", f"{ambiguous:,}; `gate status` lists those that block promotion" if ambiguous else ""),
         ("Latest record", str(shown.receipt.seq)),
     ]
+
+
+def failed_by_rules(shown: pb.Trial) -> str:
+    return listing(f"{held.code} {held.count:,} (first {shorten(held.case_id)})" for held in shown.tally.held)
 
 
 def title_of_reasons(shown: pb.Trial) -> str:
@@ -80,6 +85,6 @@ def _carried(counts: pb.Counts) -> str:
 def _to_go(shown: pb.Trial) -> str:
     more = max(0, shown.terms.min_observations - shown.tally.verdicts, *(rate.remaining for rate in shown.rates))
     parts = [f"about {count_of(more, 'more observation')}"] if more else []
-    if any(reason.code == "TRIAL_TOO_SHORT" for reason in shown.reasons):
+    if any(reason.check == "trial" and reason.cleared_by == "time" for reason in shown.reasons):
         parts.append(f"the rest of its first {number(shown.terms.min_hours)} hours")
     return ", and ".join(parts)

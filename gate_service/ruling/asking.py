@@ -10,7 +10,8 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from gate_service.engines.engine import BATCH_SIZE, Engine, Failure, Job, Result
+from gate_service.engines.engine import Engine
+from gate_service.engines.jobs import BATCH_SIZE, Failure, Job, Result
 from gate_service.facts.cases import CASE_FACTS
 from gate_service.policy.rules import Rule
 from releasegate.errors import Unavailable
@@ -37,29 +38,21 @@ def ask(
     """Each rule's answer, with every value that it `gives`. A case is named by its index in `cases`."""
     alike = _alike(cases, [rule for rule in rules if rule.scope == "case"])
     questions: dict[Rule, _RunQuestion | _CaseQuestion] = {
-        rule: (_ListQuestion if rule.each else _CaseQuestion)(rule, cases, alike, policy, engine.batch_size(rule))
+        rule: (_ListQuestion if rule.each else _CaseQuestion)(rule, cases, alike, policy)
         if rule.scope == "case"
         else _RunQuestion(rule, run, policy)
         for rule in rules
     }
     results: dict[Rule, list[Answer]] = {rule: [] for rule in questions}
     failures: dict[Rule, Failure] = {}
-
-    def note(rule: Rule, result: Result) -> None:
-        if isinstance(checked := _checked(rule, result), Failure):
-            failures.setdefault(rule, checked)
-        else:
-            results[rule].append(checked)
-
-    trusted = (job for rule, question in questions.items() if engine.trusts(rule) for job in question.jobs())
-    for jobs in _in_calls(trusted):
-        for (rule, _), result in zip(jobs, engine.run_together(jobs), strict=True):
-            note(rule, result)
-    for rule, question in questions.items():
-        for job in () if engine.trusts(rule) else question.jobs():
-            note(rule, engine.run_alone(job))
-            if rule in failures:
-                break
+    # A rule that has failed is not given its other batches, each of which might run out of time too.
+    waiting = (job for rule, question in questions.items() for job in question.jobs() if rule not in failures)
+    for jobs in _in_calls(waiting):
+        for (rule, _), result in zip(jobs, engine.run(jobs), strict=True):
+            if isinstance(checked := _checked(rule, result), Failure):
+                failures.setdefault(rule, checked)
+            else:
+                results[rule].append(checked)
     return {rule: failures.get(rule) or question.answer(results[rule]) for rule, question in questions.items()}
 
 
@@ -123,8 +116,8 @@ def _alike(cases: Sequence[object], rules: list[Rule]) -> list[_Group]:
 
 
 class _CaseQuestion:
-    def __init__(self, rule: Rule, cases: Sequence[object], alike: list[_Group], policy: Facts, size: int) -> None:
-        self._rule, self._cases, self._size = rule, cases, size
+    def __init__(self, rule: Rule, cases: Sequence[object], alike: list[_Group], policy: Facts) -> None:
+        self._rule, self._cases = rule, cases
         self._names, self._policy = _read(rule, CASE_FACTS, policy)
         getters = attrgetter(*(CASE_FACTS.get(name, name) for name in self._names))
         self._members: dict[Any, list[int]] = defaultdict(list)
@@ -136,14 +129,14 @@ class _CaseQuestion:
     def jobs(self) -> Iterator[Job]:
         keys = list(self._members)
         # With no case at all a rule still runs once, to show that it can.
-        for at in range(0, len(keys) or 1, self._size):
-            batch = keys[at : at + self._size]
+        for at in range(0, len(keys) or 1, BATCH_SIZE):
+            batch = keys[at : at + BATCH_SIZE]
             self._sent.append([self._members[key] for key in batch])
             yield self._rule, {"cases": list(map(self._facts, batch)), "policy": self._policy}
 
     def _facts(self, key: Any) -> dict[str, Any]:
         values = key if len(self._names) > 1 else [key]
-        # The engines disagree on how null compares, so an absent fact is left out.
+        # In Rego null is less than any number, so an absent fact is left out.
         return {name: value for name, value in zip(self._names, values, strict=True) if value is not None}
 
     def answer(self, results: list[Answer]) -> Result:
@@ -167,8 +160,8 @@ class _ListQuestion(_CaseQuestion):
         values = list(map(attrgetter(self._rule.each), self._cases))
         for key, members in self._members.items():
             having = [index for index in members if values[index] is not None]
-            for at in range(0, len(having), self._size):
-                batch = having[at : at + self._size]
+            for at in range(0, len(having), BATCH_SIZE):
+                batch = having[at : at + BATCH_SIZE]
                 self._sent.append(list(zip(batch)))
                 yield self._rule, {"case": self._facts(key), "each": [values[i] for i in batch], "policy": self._policy}
 

@@ -1,4 +1,7 @@
-"""From a request to a verdict: facts, then rules, then ordered reasons. Nothing here reads or writes the ledger."""
+"""From a run to a verdict at one step: facts, then rules, then ordered reasons.
+
+Nothing here reads or writes the ledger.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,10 +16,10 @@ from gate_service.facts.numbers import strictest_limits
 from gate_service.facts.run import run_facts, summarise
 from gate_service.facts.scopes import compare, scopes_of
 from gate_service.model.identity import unique_ids
+from gate_service.model.stages import Step
 from gate_service.policy.policy import DECISIONS, Policy
-from gate_service.policy.rules import CHECKS, shipped_rule
-from gate_service.ruling.asking import ask
-from gate_service.ruling.findings import Findings
+from gate_service.policy.rules import CHECKS, Rule
+from gate_service.ruling.ruling import Ruling
 from releasegate import v1 as pb
 
 
@@ -24,6 +27,9 @@ from releasegate import v1 as pb
 class Judgement:
     decision: pb.EvaluateResponse
     cases: Cases
+    # The rules that were asked, and what those about the whole run were given.
+    rules: list[Rule]
+    run: dict[str, Any]
 
 
 def judge(
@@ -39,15 +45,9 @@ def judge(
     facts = history or pb.HistoryFacts()
     before = [policy.renamed.get(case_id, case_id) for case_id in passed_before] if policy.spec.regression else ()
     cases = case_facts(request, policy, facts, before)
-    findings = Findings(policy, request, cases, set(facts.retained_cases))
-
-    passing, waivers = shipped_rule("passing", policy.files), shipped_rule("waivers", policy.files)
-    first = [passing, waivers] if policy.spec.waivers else [passing]
-    answers = ask(engine, first, cases=cases.all, run=_waiver_facts(policy, request, now))
-    for index in findings.accept(passing, answers[passing]).get("cases", ()):
+    ruling = Ruling(engine, policy, request.candidate.digest, now, cases.all)
+    for index in ruling.answer("passing", {}).get("cases", ()):
         cases.all[index].passing = True
-    if waivers in answers:
-        findings.waivers_in_force = sorted(findings.accept(waivers, answers[waivers]).get("in_force", ()))
 
     summary = summarise(cases)
     scopes = list(scopes_of(policy, cases))
@@ -60,12 +60,12 @@ def judge(
     declared = _declared_checks(policy, request, history, cases)
     scored = any(terms.min_scores for terms in {case.terms for case in cases.required})
     # Scores make every case distinct, so the rule that judges them is not asked where none has a minimum.
-    rules = [r for r in policy.rules if r.check in declared and (scored or "min_scores" not in (r.reads or ()))]
-    answers = ask(engine, rules, cases=cases.all, run=run, policy=policy.rule_input)
-    for rule in rules:  # Each answer is let go once it is read, since a large one takes tens of megabytes.
-        findings.add(rule, findings.accept(rule, answers.pop(rule)))
-
-    held = findings.held_checks()
+    rules = [
+        rule
+        for rule in policy.rules_at(facts.step.step or Step.DECIDE)
+        if rule.check in declared and (scored or "min_scores" not in (rule.reads or ()))
+    ]
+    held = ruling.ask(rules, run).held_checks
     outcome = pb.OUTCOME_HOLD if held else pb.OUTCOME_ELIGIBLE
     decision = pb.EvaluateResponse(
         outcome=outcome,
@@ -83,9 +83,9 @@ def judge(
     if paired := [comparison for comparison, _ in compared if comparison.pairs]:
         decision.comparison.CopyFrom(min(paired, key=lambda comparison: comparison.low + comparison.max_drop))
         decision.comparisons.extend(paired if len(paired) > 1 else ())
-    findings.write("hold", decision.reasons)
-    findings.write("warn", decision.warnings)
-    return Judgement(decision, cases)
+    ruling.write("hold", decision.reasons)
+    ruling.write("warn", decision.warnings)
+    return Judgement(decision, cases, rules, run)
 
 
 def with_floor(request: pb.EvaluateRequest, floor: pb.EvaluateRequest) -> pb.EvaluateRequest:
@@ -117,6 +117,9 @@ def _state(check: str, declared: set[str], held: set[str | None]) -> pb.CheckSta
     return pb.CHECK_STATE_HELD if check in held else pb.CHECK_STATE_PASSED
 
 
-def _waiver_facts(policy: Policy, request: pb.EvaluateRequest, now: datetime) -> dict[str, Any]:
-    waivers = [{"until": waiver.until.seconds, "digest": waiver.digest} for waiver in policy.spec.waivers]
-    return {"time": int(now.timestamp()), "digest": request.candidate.digest, "waivers": waivers}
+def counts_against(policy: Policy, decision: pb.EvaluateResponse) -> bool:
+    """A hold for the candidate's past, a broken rule or a job that is late says nothing against what was measured."""
+    codes = [policy.codes[code] for code in {reason.code for reason in decision.reasons}]
+    # Whatever failed in the submissions that had come is kept with them.
+    early = any(code.needs == "decision" for code in codes) and (decision.submissions or not decision.summary.attempts)
+    return not early and any(code.counts_against for code in codes)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gate_service.engines.engine import Failure
+from gate_service.engines.jobs import Failure
 from gate_service.output.figures import duration, figure
 from gate_service.output.words import listing, number, shorten
 from gate_service.policy.rules import Rule
@@ -24,28 +24,20 @@ def malformed_finding(rule: Rule, answer: dict[str, Any]) -> Failure | None:
     return None
 
 
-def reason_for(rule: Rule, finding: dict[str, Any], case_id: str = "") -> pb.Reason:
+def reason_for(rule: Rule, finding: dict[str, Any]) -> pb.Reason:
     code = rule.codes[finding["code"]]
     message = _text(finding.get("message", code.message)) if rule.own else _worded(code.message, finding)
-    reason = pb.Reason(check=rule.check, code=finding["code"], case_id=case_id, remedy=code.remedy)
+    reason = pb.Reason(
+        check=rule.check, code=finding["code"], remedy=code.remedy, cleared_by=code.cleared_by, needs=code.needs
+    )
     if not rule.own:
-        reason.group, reason.case_id = finding.get("group", ""), finding.get("case_id", case_id)
+        reason.group, reason.case_id = finding.get("group", ""), finding.get("case_id", "")
     reason.message = shorten(message, _MAX_MESSAGE).encode(errors="replace").decode()
     for name in ("observed", "limit"):
         value: Any = finding.get(name)
         if type(value) in (int, float) and abs(value) < 1e308:
             setattr(reason, name, float(number(value)))
     return reason
-
-
-def policy_error(rule: Rule, failure: Failure) -> pb.Reason:
-    place = f"{rule.path}:{failure.line}" if failure.line else rule.path
-    return pb.Reason(
-        check="policy",
-        code="POLICY_ERROR",
-        message=shorten(f"{place}: the rule failed: {failure.cause}", _MAX_MESSAGE),
-        remedy="Mend the rule, and add this request to the policy's examples.",
-    )
 
 
 def in_a_line(reasons: Sequence[pb.Reason]) -> str:
@@ -55,7 +47,7 @@ def in_a_line(reasons: Sequence[pb.Reason]) -> str:
 
 
 def _worded(template: str, finding: dict[str, Any]) -> str:
-    """Done here, since the engines print numbers differently."""
+    """Done here, since OPA's Wasm has no sprintf."""
     words = {name: _text(value) for name, value in finding.items()}
     compared = {name: float(words[name]) for name in ("observed", "limit") if type(finding.get(name)) in (int, float)}
     for name, value in compared.items():

@@ -1,38 +1,15 @@
 """Which records are news, and what a receiver is told of them."""
 
 from dataclasses import dataclass
-from enum import StrEnum, auto
 from typing import Any
 
 from gate_service.ledger.briefs import Brief
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.ledger import audit_fields
+from gate_service.ledger.meaning import EventType, meaning_of
 from gate_service.ledger.store import Store
-from gate_service.model.stages import Stage
 from gate_service.output.words import listing, printable
-from releasegate import v1 as pb
 
-
-class EventType(StrEnum):
-    HOLD = auto()
-    READY = auto()
-    STOPPED = auto()
-    APPROVAL_NEEDED = auto()
-    PROMOTED = auto()
-    OVERRIDE = auto()
-    ROLLBACK = auto()
-    POLICY = auto()
-
-
-_BY_KIND = {
-    Kind.PROMOTION: EventType.PROMOTED,
-    Kind.RELEASE: EventType.PROMOTED,
-    Kind.APPROVAL_NEEDED: EventType.APPROVAL_NEEDED,
-    Kind.OVERRIDE: EventType.OVERRIDE,
-    Kind.ROLLBACK: EventType.ROLLBACK,
-    Kind.POLICY: EventType.POLICY,
-}
-_BY_TRIAL_STATE: dict[str, EventType] = {Stage.READY: EventType.READY, Stage.STOPPED: EventType.STOPPED}
 _HEADLINES = {
     EventType.HOLD: "{candidate} is held",
     EventType.READY: "the trial of {candidate} is ready",
@@ -73,7 +50,7 @@ class Notice:
 
 def notice_of(store: Store, brief: Brief) -> Notice | None:
     """It depends on the ledger alone, so every replica makes the same one, however much later."""
-    if not (event := _event_type(store, brief)):
+    if not (event := meaning_of(brief).event(store.brief)):
         return None
     # The record of a step names its decision in the basis, which a brief lacks.
     entry = brief if brief.kind is Kind.DECISION else store.entry(brief.body.id)
@@ -87,17 +64,3 @@ def notice_of(store: Store, brief: Brief) -> Notice | None:
     if event is EventType.APPROVAL_NEEDED:
         data |= {"step": entry.request.step, "subject_id": entry.request.subject_id}
     return Notice(event, entry.record.seq, body.service, tuple(body.activation.services), data)
-
-
-def _event_type(store: Store, entry: Brief) -> EventType | None:
-    body = entry.body
-    if entry.kind is Kind.DECISION:
-        return EventType.HOLD if entry.outcome == pb.OUTCOME_HOLD and not body.decision.preview else None
-    if entry.kind in _BY_KIND:
-        return _BY_KIND[entry.kind]
-    event = _BY_TRIAL_STATE.get(body.trial.state)
-    # A critical effect stops a trial even after its promotion. Any other ending is no verdict on the candidate.
-    if not event or (body.trial.ending and (body.trial.ending, event) != (Stage.PROMOTED, EventType.STOPPED)):
-        return None
-    previous = body.trial_basis.previous_seq
-    return None if previous and store.brief(str(previous)).body.trial.state == body.trial.state else event

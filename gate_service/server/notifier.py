@@ -9,6 +9,8 @@ import time
 from collections import Counter, deque
 from dataclasses import replace
 
+import httpx
+
 from gate_service.calls.gate import Gate
 from gate_service.ledger.cursors import Cursor, add_cursor, cursor_of, microseconds_in, move_cursor
 from gate_service.server.notices import Notice, notice_of
@@ -98,9 +100,7 @@ class Notifier:
 
 
 async def _post(receiver: Receiver, notice: Notice) -> str:
-    """Returns why it failed, or nothing. aiohttp can limit a whole request's time, which requests cannot."""
-    import aiohttp
-
+    """Returns why it failed, or nothing. It is asynchronous so that the limit is on the whole request's time."""
     body = json.dumps(notice.as_webhook() if receiver.secret else notice.as_slack_message()).encode()
     headers = {"content-type": "application/json", "user-agent": "release-gate"}
     if receiver.secret:
@@ -108,13 +108,13 @@ async def _post(receiver: Receiver, notice: Notice) -> str:
     try:
         async with (
             asyncio.timeout(receiver.timeout_seconds),
-            aiohttp.ClientSession(trust_env=True) as session,
-            session.post(receiver.url, data=body, headers=headers, allow_redirects=False) as response,
+            httpx.AsyncClient(timeout=None) as client,
+            client.stream("POST", receiver.url, content=body, headers=headers) as response,
         ):
-            status = response.status
+            status = response.status_code
     except TimeoutError:
         return f"no answer in {receiver.timeout_seconds:g} seconds"
-    except (aiohttp.ClientError, OSError, ValueError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         return type(error).__name__  # Its text would quote the URL.
     if 200 <= status < 300:
         return ""

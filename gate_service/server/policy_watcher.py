@@ -5,8 +5,7 @@ from pathlib import Path
 from gate_service.authoring.loading import load_catalog, load_served_policy, load_warnings
 from gate_service.calls.gate import Gate
 from gate_service.calls.recording import activate
-from gate_service.engines.engine import RegopyAbsent
-from gate_service.ledger.service_changes import POLICY_WATCHER
+from gate_service.ledger.kinds.policy import POLICY_WATCHER
 from gate_service.policy.catalog import Catalog, check_bindings, shipped_names
 from gate_service.policy.folders import policy_folders, read_folder
 from gate_service.policy.policy import Policy
@@ -62,7 +61,7 @@ class PolicyWatcher:
         for name, files in snapshot.items():
             try:
                 policies[name] = self._load(name, files)
-            except (InvalidInput, RegopyAbsent) as error:
+            except InvalidInput as error:
                 keep_last_good(name, error)
         try:
             check_bindings(policies)

@@ -13,11 +13,11 @@ from pathlib import Path
 from gate_service.access.authenticator import Authenticator
 from gate_service.audit.proofs import checkpoint_now
 from gate_service.calls.gate import Gate
+from gate_service.ledger.meaning import EventType
 from gate_service.proof.checkpoints import append_checkpoint
 from gate_service.server import sockets
 from gate_service.server.admission import Admission
 from gate_service.server.metrics import ByService
-from gate_service.server.notices import EventType
 from gate_service.server.notifier import Notifier
 from gate_service.server.policy_watcher import PolicyWatcher
 from gate_service.server.receivers import Receiver, read_receivers

@@ -10,13 +10,14 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from gate_service.ledger.meaning import EventType
 from gate_service.model.limits import MAX_POLICY_FILE_BYTES
 from gate_service.output.words import shorten, suggestion
 from gate_service.parsing.documents import Document, parse_yaml
 from gate_service.parsing.messages import to_message
 from gate_service.parsing.text import read_text
 from gate_service.policy.patterns import Patterns, overlap
-from gate_service.server.notices import EventType, Notice
+from gate_service.server.notices import Notice
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

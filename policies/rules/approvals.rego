@@ -4,16 +4,17 @@
 #   scope: run
 #   check: history
 #   reads: [step]
+#   steps: [start, promote, override, review]
 #   codes:
 #     APPROVAL_MISSING:
-#       reserved: false
+#       cleared_by: people
 #       when: >-
 #         Fewer people than the environment's `approvals` have approved this step on this evidence. Whoever sent the
 #         evidence or started the trial does not count.
 #       message: "{observed} of the {limit} approvals that {environment} needs have been given"
 #       remedy: Ask someone with the role approver to run `gate approve`.
 #     APPROVAL_REJECTED:
-#       reserved: false
+#       needs: approval
 #       when: Someone has rejected the candidate in this environment, and has not approved it since.
 #       message: "{people} rejected this candidate in {environment}"
 #       remedy: Read why with `gate status`. A rejection stands until its author approves.
@@ -22,10 +23,10 @@ package gate.rules.approvals
 step := input.run.step
 
 hold contains finding if {
-	count(counted) < step.approvals_needed
+	count(step.approvers) < step.approvals_needed
 	finding := {
 		"code": "APPROVAL_MISSING",
-		"observed": count(counted),
+		"observed": count(step.approvers),
 		"limit": step.approvals_needed,
 		"environment": step.environment,
 	}
@@ -33,10 +34,4 @@ hold contains finding if {
 
 hold contains {"code": "APPROVAL_REJECTED", "people": step.rejecters, "environment": step.environment} if {
 	count(step.rejecters) > 0
-}
-
-counted contains person if {
-	some person in step.approvers
-	not person in step.involved
-	not person in step.rejecters
 }

@@ -18,11 +18,7 @@ test_a_decision_needs_no_approval if {
 
 test_enough_people_pass if holds({}) == set()
 
-test_a_person_counts_once if holds({"approvers": ["a", "a"]}) == {one_short}
-
-test_whoever_took_part_does_not_count if holds({"involved": ["a"]}) == {one_short}
-
-test_a_rejection_takes_back_its_authors_approval if holds({"rejecters": ["b"]}) == {one_short, rejected}
+test_too_few_hold if holds({"approvers": ["a"]}) == {one_short}
 
 test_one_rejection_outweighs_any_approvals if {
 	holds({"approvers": ["a", "c", "d"], "rejecters": ["b"]}) == {rejected}

@@ -6,22 +6,18 @@
 #   reads: [comparisons, service, has_release, sent_baseline]
 #   codes:
 #     BASELINE_WORSE:
-#       reserved: false
 #       when: The 95% interval of the difference reaches below `baseline.max_drop`, and lies wholly below zero.
 #       message: "the {scope} are worse than in {against}: {in_words}"
 #       remedy: Mend the cases that changed most. `gate compare` lists them.
 #     BASELINE_UNPROVEN:
-#       reserved: false
 #       when: That interval reaches below `baseline.max_drop`, but the difference may be noise.
 #       message: "the {scope} differ from {against} by {in_words}, which is too uncertain; {to_settle}"
 #       remedy: Run more cases or more attempts. `gate policy suggest` says what drop this suite can prove.
 #     BASELINE_MISSING:
-#       reserved: false
 #       when: There is nothing to pair the cases with. For a service that has no release yet it is a warning.
 #       message: none of the {scope} has a verdict in {against}
 #       remedy: Measure the current release on these cases, and give the results with --baseline.
 #     BASELINE_UNUSED:
-#       reserved: false
 #       when: "A warning: the request has a baseline, and the policy has no `baseline.max_drop`."
 #       message: no rule read the baseline
 #       remedy: Set `baseline.max_drop` in the policy.

@@ -3,15 +3,16 @@
 # custom:
 #   scope: case
 #   check: coverage
-#   reads: [required, attempts, verdicts, min_attempts]
+#   reads: [required, attempts, verdicts, min_attempts, retained, near_miss, problem]
 #   codes:
 #     CASE_MISSING:
 #       when: A required case has no attempt.
-#       message: was not measured
+#       message: was not measured{retained}{near_miss}
 #       remedy: Run the case, or correct its ID.
 #     CASE_NO_RESULT:
+#       waivable: true
 #       when: A required case has attempts, but none with a verdict.
-#       message: has no verdict
+#       message: has no verdict{problem}
 #       remedy: Run the case to its end. A skip, an error or a timeout is not a pass.
 #     TOO_FEW_ATTEMPTS:
 #       when: A required case has verdicts, but fewer than `coverage.min_attempts`.
@@ -19,13 +20,13 @@
 #       remedy: Run the case more often.
 package gate.rules.coverage
 
-hold contains {"code": "CASE_MISSING", "case": i} if {
+hold contains {"code": "CASE_MISSING", "case": i, "retained": retained(case), "near_miss": near_miss(case)} if {
 	some i, case in input.cases
 	case.required
 	case.attempts == 0
 }
 
-hold contains {"code": "CASE_NO_RESULT", "case": i} if {
+hold contains {"code": "CASE_NO_RESULT", "case": i, "problem": problem(case)} if {
 	some i, case in input.cases
 	case.required
 	case.attempts > 0
@@ -38,3 +39,15 @@ hold contains {"code": "TOO_FEW_ATTEMPTS", "case": i, "observed": case.verdicts,
 	case.verdicts > 0
 	case.verdicts < case.min_attempts
 }
+
+retained(case) := "; the service retains it, and `gate status` says why" if case.retained
+
+else := ""
+
+near_miss(case) := concat("", ["; the run has '", case.near_miss, "', which is not required"]) if case.near_miss
+
+else := ""
+
+problem(case) := concat("", [" (", case.problem, ")"]) if case.problem
+
+else := ""

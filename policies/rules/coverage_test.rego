@@ -32,8 +32,8 @@ test_each_gap_has_one_code if {
 
 	found_hold := coverage.hold with input as given
 	found_hold == {
-		{"code": "CASE_MISSING", "case": 0},
-		{"code": "CASE_NO_RESULT", "case": 1},
+		{"code": "CASE_MISSING", "case": 0, "retained": "", "near_miss": ""},
+		{"code": "CASE_NO_RESULT", "case": 1, "problem": ""},
 		{"code": "TOO_FEW_ATTEMPTS", "case": 2, "observed": 1, "limit": 2},
 	}
 }

@@ -6,7 +6,7 @@
 #   reads: [dropped_cases, dropped_count, policy.coverage.dropped]
 #   codes:
 #     CASE_DROPPED:
-#       reserved: false
+#       counts_against: false
 #       when: >-
 #         A case that the current release had to pass is no longer required. A warning, unless `coverage.dropped` is
 #         `hold`. The first 100 are named.

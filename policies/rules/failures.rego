@@ -6,6 +6,7 @@
 #   reads: [required, protected, passing, verdicts, passes, attempts, min_rate, min_mean]
 #   codes:
 #     CASE_FAILED:
+#       waivable: true
 #       when: >-
 #         A required case has a verdict, and too few of its attempts pass. With a `pass.min_rate` below 1, or
 #         a `pass.min_mean` alone, it is a warning, except in a protected case. Its group's terms come first.

@@ -6,12 +6,11 @@
 #   reads: [changed_submissions, evidence_hours, policy.max_evidence_hours]
 #   codes:
 #     DECISION_STALE:
-#       reserved: false
+#       needs: decision
 #       when: The candidate has submitted more since the decision, or a submission that it rests on was voided.
 #       message: "the evidence has changed since the decision: {records}"
 #       remedy: Decide again with `gate check --submitted`.
 #     EVIDENCE_TOO_OLD:
-#       reserved: false
 #       when: Some of the evidence arrived more than `max_evidence_hours` ago.
 #       message: some evidence is {hours} hours old; the limit is {limit}
 #       remedy: Run the tests again, and ask for a new decision.

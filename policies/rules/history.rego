@@ -16,12 +16,10 @@
 #         Submit a repaired candidate. If it was not the cause, a manager can run `gate history void` on the rollback,
 #         or in an emergency `gate history override`.
 #     EARLIER_HOLD_UNANSWERED:
-#       reserved: false
 #       when: This candidate was held on its own evidence, and no later run has required and passed the same.
 #       message: "the hold {hold} is still open; it asks for {lacks}"
 #       remedy: Send one run that requires all of that hold's cases. If it was mismeasured, a manager can void it.
 #     CRITICAL_IN_PREVIEW:
-#       reserved: false
 #       when: "A warning: a preview of this candidate showed a critical effect."
 #       message: a preview of this candidate had a critical effect in {records}
 #       remedy: Read that preview with `gate audit show`, and make sure that it was mismeasured.

@@ -6,7 +6,6 @@
 #   reads: [scopes]
 #   codes:
 #     PASS_MEAN_LOW:
-#       reserved: false
 #       when: The mean of the cases' passes over attempts is below the policy's or a group's `pass.min_mean`.
 #       message: the {scope} pass {observed} of their attempts on average, which is below {limit}
 #       remedy: Mend failing cases, and run missing ones.

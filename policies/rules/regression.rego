@@ -6,6 +6,7 @@
 #   reads: [passed_before, passing]
 #   codes:
 #     CASE_REGRESSED:
+#       waivable: true
 #       when: "With `regression: true`, a case that passed in the last promoted release fails now, or was not measured."
 #       message: passed in the last promoted release, and does not pass now
 #       remedy: Mend or run the case, or ask a release manager for a waiver.

@@ -6,6 +6,8 @@
 #   reads: [required, verdicts, scores, scored, min_scores]
 #   codes:
 #     SCORE_LOW:
+#       waivable: true
+#       is_failure: true
 #       when: A verdict of a required case has a score below one of `pass.min_scores`.
 #       message: scored {observed} on {name}; the minimum is {limit}
 #       remedy: Mend the candidate, and run the case again.

@@ -8,11 +8,7 @@
 #   reads: [candidates]
 package gate.rules.selection
 
-# regopy's min orders numbers as text, so each step says that no other is better.
-selected contains i if {
-	some i in by_cost
-	count({j | some j in by_cost; j < i}) == 0
-}
+selected contains min(by_cost) if count(by_cost) > 0
 
 lost contains {"candidate": i, "on": "eligibility"} if {
 	some i, candidate in input.run.candidates
@@ -32,7 +28,7 @@ eligible contains i if {
 
 by_rank contains i if {
 	some i in eligible
-	count({rank | some rank in ranks; rank < input.run.candidates[i].rank}) == 0
+	input.run.candidates[i].rank == min(ranks)
 }
 
 ranks contains candidate.rank if {

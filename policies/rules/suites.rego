@@ -6,7 +6,8 @@
 #   reads: [suites, policy.suites]
 #   codes:
 #     SUITE_MISSING:
-#       reserved: false
+#       counts_against: false
+#       needs: decision
 #       when: A suite that the policy declares or the candidate submitted, or one of its shards, is not in the run.
 #       message: "the suite {suite} {lacks}"
 #       remedy: Send each suite with `gate submit`, then decide with `gate check --submitted`.

@@ -7,6 +7,7 @@
 #   check: trial
 #   gives: [state]
 #   reads: [trial]
+#   steps: []
 #   codes:
 #     TRIAL_CRITICAL_EFFECT:
 #       when: "Stops: an observation had a critical effect, even after promotion."
@@ -35,7 +36,6 @@
 #       message: took {observed} ms; the limit is {limit} ms
 #       remedy: Roll back, and submit a quicker candidate.
 #     TRIAL_P95_EXCEEDED:
-#       reserved: false
 #       when: "Stops: more than 5% of the observations, and more than one, are slower than `trial.p95_ms`."
 #       message: "{slow} of {timed} observations took more than {limit} ms; at most 5% may"
 #       remedy: Roll back, and submit a quicker candidate.
@@ -56,12 +56,11 @@
 #       message: "{observed} of the {limit} observations needed have a verdict"
 #       remedy: Send more with `gate trial observe`.
 #     TRIAL_UNPROVEN:
-#       reserved: false
 #       when: "Waits: a rate is not yet shown to be within its limit, or beyond it."
 #       message: "{name}: {count} of {total} does not yet show a rate within {limit}{outlook}"
 #       remedy: Send more with `gate trial observe`. A rate near its limit may never be settled.
 #     TRIAL_TOO_SHORT:
-#       reserved: false
+#       cleared_by: time
 #       when: "Waits: `min_hours` have not passed."
 #       message: the trial must run for {limit} hours
 #       remedy: Wait, and keep sending observations.
@@ -81,6 +80,10 @@
 #       when: "Waits: a latency limit applies, and an observation lacks `ms` or is `cached`."
 #       message: "{observed} of the observations were cached or not timed"
 #       remedy: Stop the trial, and start one that reports `ms` every time.
+#     TRIAL_UNJUDGED:
+#       when: "Waits: one of the policy's own rules failed on some observations, which it might have held."
+#       message: "{cause}"
+#       remedy: Mend the rule, and start the trial again with `gate trial start --replace` on a new decision.
 package gate.rules.trial
 
 t := input.run.trial
@@ -91,10 +94,13 @@ state := "stopped" if {
 	stopped
 } else := "ready" if {
 	count(warn) == 0
+	not t.waits_for_another_rule
 	t.verdicts >= t.min_observations
 }
 
 stopped if t.stopped
+
+stopped if t.stopped_by_another_rule
 
 stopped if count(hold) > 0
 
@@ -179,6 +185,8 @@ gaps contains {"code": "TRIAL_CRITICAL_UNREPORTED", "observed": t.unreported} if
 gaps contains {"code": "TRIAL_LATENCY_UNMEASURED", "observed": t.unmeasured} if t.unmeasured > 0
 
 gaps contains {"code": "TRIAL_BATCH_INCOMPLETE", "batches": t.cut_batches} if count(t.cut_batches) > 0
+
+gaps contains {"code": "TRIAL_UNJUDGED", "cause": t.rule_error} if t.rule_error != ""
 
 sequential(rate) if is_number(rate.enough)
 

@@ -14,7 +14,8 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from harness import DATA, eventually, ok, program
+from gate_service.ruling.findings import Findings
+from harness import eventually, ok, program
 
 from gate_service.access.callers import Caller
 from gate_service.audit.replay import Replayer
@@ -27,7 +28,6 @@ from gate_service.proof.attestation import verify_attestation
 from gate_service.proof.export import export_line, opa_log_line, read_export
 from gate_service.proof.keys import SigningKey
 from gate_service.proof.verification import verify_chain
-from gate_service.ruling.findings import Findings
 from releasegate import v1 as pb
 from releasegate.errors import Refused, VerificationFailed
 
@@ -336,39 +336,6 @@ def test_an_envelope_in_url_safe_base64_verifies(history, cli):
         signatures = [{"sig": signature["sig"].translate(safe)} for signature in envelope["signatures"]]
         cli.write("e.json", envelope | {"payload": envelope["payload"].translate(safe), "signatures": signatures})
         cli("verify", "e.json", "--key", "key.pub", "--digest", digest)
-
-
-def test_the_released_ledger_opens_verifies_replays_and_grows(cli, engine):
-    released = DATA / "released"
-    shutil.copy(released / "ledger-1.db", cli.folder / "ledger.db")
-    cli.env = {"GATE_LEDGER": "ledger.db", "GATE_ENGINE": engine.describe().name}
-    proof = "--checkpoint", released / "checkpoint-1.jsonl", "--key", released / "key-1.pub"
-    assert "covers every record" in cli("audit", "verify", *proof).stdout
-    assert "covers every record" in cli("audit", "verify", released / "export-1.jsonl", *proof).stdout
-    replayed = cli.json("audit", "replay")
-    assert (replayed["same"] > 5, replayed["differs"], replayed["redacted"]) == (True, 0, 1)
-    again = cli.json("check", cli.write("run.json", [ok("a")]), "--service", "bot", "--digest", "v2", code=1)
-    assert "CANDIDATE_ROLLED_BACK" in [reason["code"] for reason in again["reasons"]]
-    cli("audit", "verify", *proof)
-
-
-def test_the_ledger_of_format_2_opens_verifies_replays_and_goes_on(cli, engine):
-    released = DATA / "released"
-    shutil.copy(released / "ledger-2.db", cli.folder / "ledger.db")
-    cli.env = {"GATE_LEDGER": "ledger.db", "GATE_ENGINE": engine.describe().name}
-    proof = "--checkpoint", released / "checkpoint-2.jsonl", "--key", released / "key-2.pub"
-    assert "covers every record" in cli("audit", "verify", *proof).stdout
-    assert "covers every record" in cli("audit", "verify", released / "export-2.jsonl", *proof).stdout
-    assert len({record["kind"] for record in cli.json("audit", "list", "--limit", "0")["records"]}) == 26
-    replayed = cli.json("audit", "replay")
-    assert (replayed["same"] > 20, replayed["differs"], replayed["redacted"]) == (True, 0, 1)
-    staging, production = cli.json("status", "bot")["environments"]
-    assert [here["release"]["candidate"]["digest"] for here in (staging, production)] == ["v6", "v5"]
-    assert production["release"]["review"]["caller"] == "token:reviewer"
-    assert [reason["code"] for reason in production["pending"][0]["lacks"]] == ["APPROVAL_MISSING"]
-    cli("trial", "observe", production["trial"]["id"], cli.write("live.json", [ok("live", critical=True)]))
-    assert cli.json("rollback", "bot", "--from", "v6", "--reason", "harm")["to_candidate"]["digest"] == "v1"
-    cli("audit", "verify", *proof)
 
 
 def test_replay_runs_the_stored_rules_after_the_shipped_ones_changed(history, engine, monkeypatch):

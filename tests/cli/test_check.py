@@ -167,7 +167,7 @@ def test_a_check_in_process_and_the_client_load_only_what_they_need(tmp_path):
     (tmp_path / "run.json").write_text("[]")
     by_check = imported(*GATE[1:], "check", "run.json")
     assert "wasmtime" in by_check
-    assert not by_check & {"regopy", "grpc", "aiohttp", "jinja2", "cryptography", "psycopg", "structlog", "starlette"}
+    assert not by_check & {"grpc", "httpx", "jinja2", "cryptography", "psycopg", "structlog", "starlette"}
     assert imported("-c", "from releasegate import GateClient") & {"grpc", "yaml", "click", "gate_service"} == {"grpc"}
 
 

@@ -1,5 +1,7 @@
 """The shipped GitHub and GitLab examples, run by act and gitlab-ci-local against a server with the manual's grants."""
 
+import hashlib
+import platform
 import json
 import os
 import shutil
@@ -69,6 +71,7 @@ class Project:
 
     def __init__(self, folder, serve, tokens):
         self.folder, self.repository, self.tokens = folder, folder / "repository", tokens
+        self.path = os.environ["PATH"]
         pages = (yaml.safe_load(block) for page in ("deployment.md", "pipelines.md") for block in blocks(page, "yaml"))
         grants = [grant | {"issuer": tokens.issuer.url} for page in pages for grant in page.get("oidc", ())]
         (folder / "access.yaml").write_text(yaml.safe_dump({"oidc": grants}))
@@ -96,7 +99,7 @@ class Project:
     def run(self, *command, **variables):
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message=A change")
-        environment = clean_environment(PATH=f"{BIN}:{os.environ['PATH']}", **variables)
+        environment = clean_environment(PATH=f"{BIN}:{self.path}", **variables)
         done = subprocess.run(
             list(map(str, command)), cwd=self.repository, env=environment, capture_output=True, text=True, timeout=600
         )
@@ -255,3 +258,32 @@ def test_without_rules_a_feature_branch_is_a_preview_and_a_failed_job_skips_no_g
     project.git("checkout", "-b", "feature")
     assert not project.gitlab(protected=False, pipeline=yaml.safe_dump(pipeline))
     assert project.decisions() == [(True, {"CASE_FAILED"})]
+
+
+@pytest.mark.parametrize("system", ["github", "gitlab"])
+def test_a_job_gets_opa_for_a_policy_with_its_own_rules(project, system):
+    opa, tools = Path(program("opa")), project.folder / "tools"
+    tools.mkdir()
+    for other in opa.parent.iterdir():
+        if other != opa:
+            (tools / other.name).symlink_to(other)
+    project.path = ":".join(str(tools) if Path(place) == opa.parent else place for place in project.path.split(":"))
+    name = {"x86_64": "opa_linux_amd64_static", "aarch64": "opa_linux_arm64_static"}[platform.machine()]
+    project.write({f"mirror/v1.17.0/{name}.sha256": f"{'0' * 64}  {name}\n"}, project.folder)
+    shutil.copy(opa, download := project.folder / "mirror/v1.17.0" / name)
+    shutil.copytree(ROOT / "examples/policies/support", project.repository / "support")
+    project.write({"a.json": json.dumps({"required": ["a"], "measurements": [ok("a")]})})
+    mirror = {"OPA_MIRROR": (project.folder / "mirror").as_uri()}
+
+    def passes():
+        if system == "github":
+            return project.act(one_step(mirror, results="a.json", policy="support"))
+        given = {"SOURCE": "gate-service", "RESULTS": "a.json", "POLICY": "support"}
+        variables = {f"RELEASE_GATE_{key}": value for key, value in given.items()} | mirror | {"PIP_NO_INDEX": "1"}
+        job = {"extends": ".release-gate", "variables": variables}
+        project.write({".gitlab-ci.yml": yaml.safe_dump({"include": "clients/gitlab/release-gate.yml", "gate": job})})
+        return project.run(program("gitlab-ci-local"), "--force-shell-executor", f"--home={project.folder}")
+
+    assert (passes(), "did NOT match" in project.log) == (False, True)
+    Path(f"{download}.sha256").write_text(f"{hashlib.sha256(download.read_bytes()).hexdigest()}  {name}\n")
+    assert passes()

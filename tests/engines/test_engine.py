@@ -7,17 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-import regopy
-from harness import LocalGate, Opa, codes, eventually, free_port, listening, ok, program, write_policy
+from harness import LocalGate, Opa, codes, eventually, free_port, ok, program, write_policy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmark.soak import Soak
 from gate_service.engines import opa as opa_module
-from gate_service.engines import opa_server, regopy_worker
-from gate_service.engines.choice import open_engine
-from gate_service.engines.engine import Failure
-from gate_service.engines.regopy_program import Program
+from gate_service.engines.engine import Engine
+from gate_service.engines.jobs import Failure
 from gate_service.policy.rules import parse_rule, shipped_rule, shipped_sources
 from gate_service.ruling.asking import ask_one
 from releasegate import v1 as pb
@@ -37,38 +34,25 @@ LOOP = "".join(f"some {name} in numbers.range(1, 3000)\n\t" for name in "abc") +
 
 
 def value(engine, body, facts=None):
-    result = engine.run_alone((parse_rule("odd.rego", f"{HEADER}hold := set()\n{body}"), facts or {}))
+    program("opa")
+    [result] = engine.run([(parse_rule("odd.rego", f"{HEADER}hold := set()\n{body}"), facts or {})])
     return result if isinstance(result, Failure) else result.get("x")
 
 
 @pytest.mark.parametrize(
-    ("body", "facts", "on_embedded", "on_opa"),
+    ("body", "expected"),
     [
-        ("x := input.a > 5", {"a": None}, True, False),
-        ("x := input.a > 5", {"a": "1"}, False, True),
-        ("x := input.a > 0.3", {"a": 0.1 + 0.2}, False, True),
-        ("x := sort([10, 2])", {}, [10, 2], [2, 10]),
-        ("x := [min([10, 2]), max([9, 50])]", {}, [10, 9], [2, 50]),
-        ("x := count(input.a)", {"a": 'a"b'}, 4, 3),
+        ("x := max([10, 2])", 10),
+        ("x := sort([10, 2])", [2, 10]),
+        ('x := semver.compare("1.10.0", "1.9.0")', 1),
+        ("x := null > 5", False),
+        ("x := 1 - 0.9 >= 0.1", True),
+        ('x := lower("É")', "é"),
+        ('x := time.parse_rfc3339_ns("2027-01-01T00:00:00Z")', 1798761600 * 10**9),
     ],
 )
-def test_the_engines_still_differ_where_we_avoid_them(embedded, opa, body, facts, on_embedded, on_opa):
-    assert (value(embedded, body, facts), value(opa, body, facts)) == (on_embedded, on_opa)
-
-
-def test_regopys_input_class_still_rounds():
-    interpreter = regopy.Interpreter()
-    interpreter.set_input(regopy.Input({"ms": 1000.0000001}))
-    assert interpreter.query("x := input.ms > 1000").binding("x").value is False
-    assert Program("p", "package p\nx := input.ms > 1000").run('{"ms": 1000.0000001}') == {"x": True}
-
-
-def test_regopy_still_refuses_a_time_in_z_and_lets_an_unbound_variable_by(embedded, opa):
-    parse = 'x := time.parse_rfc3339_ns("2027-01-01T00:00:00Z")'
-    assert isinstance(value(embedded, parse), Failure)
-    assert value(opa, parse) == 1798761600 * 10**9
-    assert value(embedded, "x if y > 1") is None
-    assert "unsafe" in value(opa, "x if y > 1").cause
+def test_an_own_rule_gets_opas_answer_on_either_engine(engine, body, expected):
+    assert value(engine, body) == expected
 
 
 def test_text_survives_the_engine(engine):
@@ -89,9 +73,8 @@ def test_a_built_in_error_is_a_failure(engine):
     ids=["errs", "loops"],
 )
 def test_a_bad_rule_holds_and_the_gate_goes_on(engine, tmp_path, opened, monkeypatch, trouble, cause):
-    for module in (regopy_worker, opa_module, opa_server):
-        monkeypatch.setattr(module, "RULE_DEADLINE", 2.0)
-    gate = LocalGate(str(tmp_path / "ledger.db"), opened(open_engine(engine.describe().name)), tmp_path)
+    monkeypatch.setattr(opa_module, "RULE_DEADLINE", 2.0)
+    gate = LocalGate(str(tmp_path / "ledger.db"), opened(Engine(engine.describe().name)), tmp_path)
     bad = FIRES.replace('"odd"', f'"bad"\n\t{trouble}')
     gate.use({}, odd_rego=HEADER + FIRES + bad, examples_yaml=EXAMPLES)
     decision = gate.check("v1", ok("bad"))
@@ -134,36 +117,33 @@ GREEDY = 'x := count([concat("", [input.a, input.a]) | some _ in numbers.range(1
 
 
 def test_a_greedy_rule_is_stopped_at_the_cap_and_takes_nothing_else_down(engine, tmp_path, opened, monkeypatch):
-    for module in (regopy_worker, opa_module, opa_server):
-        monkeypatch.setattr(module, "RULE_DEADLINE", 120.0)  # So that only the cap can stop it.
-    engine = opened(open_engine(engine.describe().name))
+    monkeypatch.setattr(opa_module, "RULE_DEADLINE", 120.0)  # So that only the cap can stop it.
+    engine = opened(Engine(engine.describe().name))
     assert value(engine, "x := 1") == 1
-    [worker] = engine.workers.idle
-    assert "took more than 512 MiB" in value(engine, GREEDY, {"a": "a" * 1_000_000}).cause
-    assert not worker.alive()
-    assert value(engine, "x := 2") == 2
+    with ThreadPoolExecutor() as pool:
+        greedy = pool.submit(value, engine, GREEDY, {"a": "a" * 1_000_000})
+        while not greedy.done():
+            assert value(engine, "x := 2") == 2
+    assert "took more than 512 MiB" in greedy.result().cause
     assert LocalGate(str(tmp_path / "ledger.db"), engine, tmp_path).check("v1").outcome == pb.OUTCOME_ELIGIBLE
 
 
-def test_a_worker_that_died_while_idle_is_replaced(opened):
-    engine = opened(open_engine("embedded"))
-    assert value(engine, "x := 1") == 1
-    os.kill(engine.workers.idle[0]._process.pid, signal.SIGKILL)
-    eventually(lambda: not engine.workers.idle[0].alive())
-    assert value(engine, "x := 2") == 2
-
-
 def test_the_module_was_built_from_these_rules(embedded):
-    stale = [path for path, source in shipped_sources().items() if not embedded.trusts(parse_rule(path, source))]
+    stale = [
+        path
+        for path, source in shipped_sources().items()
+        if parse_rule(path, source).digest not in embedded._compiled.digests
+    ]
     assert not stale, "policies/rules.wasm is out of date: run `make generate`"
 
 
 def test_the_module_answers_for_no_other_text(embedded):
+    program("opa")
     shipped = shipped_rule("cost")
     edited = parse_rule(shipped.path, shipped.source.replace("input.run.cost > ", "input.run.cost < "))
     run = {"cost": 2, "max_cost": 1}
     assert [len(ask_one(embedded, rule, run=run)["hold"]) for rule in (shipped, edited)] == [1, 0]
-    assert embedded.run_together([(edited, {"run": run})]) == [Failure("it gave no result")]
+    assert embedded._compiled.run([(edited, {"run": run})]) == [Failure("it gave no result")]
 
 
 @given(st.text(min_size=1) | st.text('a"\\/\0\b\x1f\x7f\u2028\uffff😀', min_size=1))
@@ -173,7 +153,7 @@ def test_text_survives_the_module(embedded, text):
 
 
 def test_the_module_takes_a_huge_input_and_gives_its_memory_back(opened):
-    engine, text = opened(open_engine("embedded")), "x" * 20_000_000
+    engine, text = opened(Engine("embedded")), "x" * 20_000_000
     assert ask_one(engine, shipped_rule("whole_run"), run={"required": 1, "incomplete": text})["hold"][0]["why"] == text
     assert engine._compiled._instance.size < 4 * 2**20
 
@@ -192,28 +172,9 @@ def test_every_slow_case_is_named_across_batches(gate_on_each_engine):
     assert [(r.case_id, r.observed) for r in reasons] == [("c1", 1000.0001), ("c2000", 1000.2), ("c3999", 1000.3999)]
 
 
-def test_without_regopy_only_a_policys_own_rules_are_refused(cli, serve, tmp_path):
-    (tmp_path / "broken").mkdir()
-    cli.write("broken/regopy.py", "raise OSError('libatomic.so.1: cannot open shared object file')")
-    cli.env = {"PYTHONPATH": tmp_path / "broken"}
-    cli.write("run.json", {"required": ["a"], "measurements": [ok("a")]})
-    cli("check", "run.json")
-    own = {"odd_rego": HEADER + FIRES, "examples_yaml": EXAMPLES}
-    write_policy(tmp_path / "mine", {}, **own)
-    assert "libatomic.so.1" in cli("check", "run.json", "--policy", "mine", code=3).stderr
-
-    write_policy(tmp_path / "served/plain", {})
-    server = serve("--policies", "served", settings=cli.env)
-    write_policy(tmp_path / "served/own", {}, **own)
-    assert "libatomic1" in eventually(lambda: server.events("policy_refused"))[0]["cause"]
-    write_policy(tmp_path / "served/later", {})
-    eventually(lambda: "later" in [event["policy"] for event in server.events("policy_activated")])
-
-
 @pytest.mark.parametrize("name", ["embedded", "opa"])
 def test_a_server_does_not_grow_with_use(serve, tmp_path, name):
-    if name == "opa":
-        program("opa")
+    program("opa")
     write_policy(tmp_path / "served/default", {}, odd_rego=HEADER + FIRES, examples_yaml=EXAMPLES)
     server = serve("--engine", name, "--policies", "served")
     with Soak(server.address, server.http) as client:
@@ -222,18 +183,17 @@ def test_a_server_does_not_grow_with_use(serve, tmp_path, name):
         client.poll(150)
         client.round()
     assert server.megabytes() - before < 10
-    assert "regopy" not in Path(f"/proc/{server.process.pid}/maps").read_text()
 
 
-def test_opa_is_not_reached_through_a_proxy(cli):
+def test_opa_is_not_reached_through_a_proxy(cli, opened):
     program("opa")
     cli.env = {"http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": "", "NO_PROXY": "example.org"}
-    cli("check", cli.write("run.json", {"required": ["a"], "measurements": [ok("a")]}), "--engine", "opa")
+    cli("check", cli.write("run.json", {"required": ["a"], "measurements": [ok("a")]}), "--opa-url", opened(Opa()).url)
 
 
 def test_a_shared_opa_keeps_versions_apart_and_is_refilled_after_a_restart(tmp_path, opened):
     shared = opened(Opa())
-    one, other = (opened(open_engine("opa", shared.url)) for _ in range(2))
+    one, other = (opened(Engine("opa", shared.url)) for _ in range(2))
     assert [value(one, "x := 1"), value(other, "x := 2"), value(one, "x := 1")] == [1, 2, 1]
     gate = LocalGate(str(tmp_path / "ledger.db"), one, tmp_path)
     assert gate.check("v1").engine.version[0].isdigit()
@@ -250,9 +210,9 @@ def test_a_guarded_opa_gets_its_token(tmp_path, opened, monkeypatch):
     guarded = opened(Opa("--authentication=token", "--authorization=basic", tmp_path / "authz.rego"))
     monkeypatch.setenv("GATE_OPA_TOKEN", "another")
     with pytest.raises(Unavailable, match="HTTP 401"):
-        value(opened(open_engine("opa", guarded.url)), "x := 1")
+        value(opened(Engine("opa", guarded.url)), "x := 1")
     monkeypatch.setenv("GATE_OPA_TOKEN", "a-token")
-    assert value(opened(open_engine("opa", guarded.url)), "x := 1") == 1
+    assert value(opened(Engine("opa", guarded.url)), "x := 1") == 1
 
 
 def private_opa(server):
@@ -262,22 +222,40 @@ def private_opa(server):
     if not Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children").exists():
         pytest.skip("needs Linux's /proc/PID/task/TID/children")
     [pid] = [child for shell in children(server.process.pid) for child in children(shell)]
-    return pid, int(Path(f"/proc/{pid}/cmdline").read_text().split("--addr=127.0.0.1:")[1].split("\0")[0])
+    return pid, Path(Path(f"/proc/{pid}/cmdline").read_text().split("--addr=unix://")[1].split("\0")[0])
 
 
 def test_a_private_opa_is_restarted_and_ends_with_its_gate(serve):
     program("opa")
     server = serve("--engine", "opa")
-    pid, port = private_opa(server)
+    pid, socket = private_opa(server)
+    assert socket.parent.stat().st_mode & 0o077 == 0  # No other user can ask it.
     os.kill(pid, signal.SIGKILL)
-    eventually(lambda: not listening(port))
     assert server.client().evaluate(required=["a"], measurements=[ok("a")]).outcome == pb.OUTCOME_ELIGIBLE
-    _, port = private_opa(server)
+    pid, socket = private_opa(server)
     server.stop(signal.SIGKILL)
-    eventually(lambda: not listening(port))
+    eventually(lambda: not socket.parent.exists() and not Path(f"/proc/{pid}").exists())
 
 
 def test_an_absent_opa_is_no_decision(cli, tmp_path):
     cli.write("run.json", json.dumps([ok("a")]))
     cli.env = {"PATH": tmp_path}
     assert "opa on PATH" in cli("check", "run.json", "--engine", "opa", code=3).stderr
+
+
+def test_without_opa_only_a_policy_with_its_own_rules_is_refused(cli, serve, tmp_path):
+    cli.env = {"PATH": tmp_path}
+    cli("check", cli.write("run.json", {"required": ["a"], "measurements": [ok("a")]}))
+    own = {"odd.rego": HEADER + FIRES, "examples.yaml": json.dumps(EXAMPLES)}
+    write_policy(tmp_path / "served/plain", {})
+    server = serve("--policies", "served", settings=cli.env)
+    write_policy(tmp_path / "served/own", {})
+    for name, text in own.items():
+        cli.write(f"served/own/{name}", text)
+    refusal = cli("check", "run.json", "--policy", "served/own", code=2).stderr
+    assert "odd.rego" in refusal and "conda install -c conda-forge opa" in refusal
+    assert "brew install opa" in eventually(lambda: server.events("policy_refused"))[0]["cause"]
+
+
+def test_a_rule_from_a_ledger_is_checked_before_it_runs(engine):
+    assert "may not use opa.runtime" in value(engine, 'x := $"{opa.runtime()}"').cause

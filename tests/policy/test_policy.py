@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import jsonschema
 import pytest
 import yaml
-from harness import ROOT, codes, eventually, ok, program, write_policy
+from harness import ROOT, codes, eventually, ok, write_policy
 
 from gate_service.authoring.lint import policy_warnings
 from gate_service.authoring.loading import load_policy
@@ -80,9 +80,9 @@ def test_a_mistake_in_policy_yaml(gate, text, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("case.scores", "case.scoers", r"citations\.rego:11: case\.scoers is no fact; did you mean 'scores'"),
+        ("case.scores", "case.scoers", r"citations\.rego:11: scoers is no fact; did you mean 'scores'"),
         ("case.scores", "case.marks", r"citations\.rego:6: .*never fire.*Line 11"),
-        ("< 1", "< 1 and case.required", "Rego has no 'and'"),
+        ("< 1", "< 1 and case.required", r"citations\.rego:11: the rule failed"),
         ("< 1", "< least", r"never fire|citations\.rego:11: .*unsafe"),
         ("gate.custom.citations", "citations", r"citations\.rego:7: the package must be"),
         ("scope: case", "scope: run", "needs 'scope: case'"),
@@ -175,7 +175,7 @@ def test_check_warns_of_what_checks_nothing(gate):
     spec = "latency:\nrequired: ['a*']\ngroups: {g: {cases: [slo/*]}}"
     policy = gate.use(spec, citations_rego=RULE + slips, examples_yaml=EXAMPLES)
     causes = ("score 'citatons'", "number in quotes", "nothing under it", "no pattern here", "'slo/*' matches nothing")
-    for cause, warning in zip(causes, policy_warnings(policy, [], datetime.now(UTC)), strict=True):
+    for cause, warning in zip(causes, policy_warnings(gate.gate.engine(), policy, [], datetime.now(UTC)), strict=True):
         assert cause in warning
 
 
@@ -203,18 +203,10 @@ def test_check_warns_of_waivers(cli):
     )
 
 
-@pytest.mark.parametrize(
-    ("more", "error"),
-    [
-        ('warn contains {"code": "NO_CITATION", "case": 0} if input.cases[0].tries > 1', "opa check: undefined ref"),
-        ('warn contains {"code": "NO_CITATION", "case": 0} if sort([[10], [2]])[0] == [2]', "the engines disagree"),
-    ],
-)
-def test_check_finds_more_with_opa(cli, more, error):
-    program("opa")
-    write_policy(cli.folder / "p", {}, citations_rego=f"{RULE}\n{more}\n", examples_yaml=EXAMPLES)
-    out = cli("policy", "check", "p", code=2).stdout
-    assert (error in out, "orders numbers as text" in out) == (True, "sort" in more)
+def test_check_runs_opas_strict_check(cli):
+    unused = 'warn contains {"code": "NO_CITATION", "case": 0} if { unused := 1; input.cases[0].ms > 1 }'
+    write_policy(cli.folder / "p", {}, citations_rego=f"{RULE}\n{unused}\n", examples_yaml=EXAMPLES)
+    assert "citations.rego:14: opa check: assigned var unused" in cli("policy", "check", "p", code=2).stdout
 
 
 def test_a_backtest_lists_flips_and_records_nothing(cli, gate):

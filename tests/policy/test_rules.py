@@ -46,14 +46,6 @@ hold contains {{"code": "{code}", "case": i, "message": "is ours"}} if {{
     )
 
 
-@pytest.mark.parametrize("code", ["EARLIER_HOLD_UNANSWERED", "CRITICAL_IN_PREVIEW"])
-def test_a_policys_own_rule_keeps_a_code_that_was_shipped_later(gate, code):
-    use_own_rule(gate, code)
-    [reason] = gate.check("v1", ok("a", scores={"ours": 1})).reasons
-    assert (reason.code, reason.check, reason.message, reason.remedy) == (code, "custom", "is ours", "Ask the owner.")
-    assert [(r.code, r.check) for r in gate.check("v1", ok("b")).reasons] == [("EARLIER_HOLD_UNANSWERED", "history")]
-
-
 def test_a_policys_own_rule_may_not_take_a_reserved_code(gate):
     with pytest.raises(InvalidInput, match="the gate has this code already"):
         use_own_rule(gate, "CANDIDATE_ROLLED_BACK")

@@ -1,4 +1,4 @@
-"""A program written against the release. It makes every call, and so every kind of record, and prints the answers.
+"""A program written against the release. It makes every call, and prints the answers.
 
 It takes the address of a server with an empty ledger. It leaves the service `bot` at v2, with v3 in an open trial.
 """
@@ -82,6 +82,24 @@ except GateError as error:
     answers["refusal"] = type(error).__name__
 note("plan", gate.get_plan(service="invoices"))
 note("withdraw", gate.withdraw_correction(correction_id=correction.correction.id, reason="it was right"))
+
+# A service with several jobs, and one whose trial is given up.
+jobs = {"service": "jobs", "candidate": {"digest": "j1"}}
+note("submit", gate.submit(**jobs, suite="unit", required=["a"], measurements=[ok("a")]))
+note("submissions", gate.list_submissions(**jobs))
+decision = note("check j1", gate.evaluate(**jobs, submitted=True))
+note("revision", gate.record_revision(service="jobs", digest="j1", checksum="c1"))
+for step, fields in (
+    ("release_decision", {"decision_id": decision.id}),
+    ("approve", {"record_id": decision.id, "reason": "fine"}),
+    ("reject", {"record_id": decision.id, "reason": "not yet"}),
+):
+    try:
+        getattr(gate, step)(**fields)
+    except GateError as error:
+        answers[step] = type(error).__name__
+note("abandon", gate.abandon_trial(trial_id=start(decision).id))
+note("redact old", gate.redact_old(before={"seconds": 1}, reason="too old"))
 
 controllers = [
     {"name": "rules", "rank": 0, "measurements": [ok("a", passed=False)]},

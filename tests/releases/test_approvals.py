@@ -158,3 +158,18 @@ def test_an_overridden_hold_verifies_only_where_that_is_accepted(gate):
     gate.rollback(service="bot", leaving="fix", reason="worse")
     with pytest.raises(VerificationFailed, match="was a hold"):
         verify("production")
+
+
+def test_whoever_sent_the_evidence_that_a_trial_began_on_cannot_approve_its_promotion(gate):
+    decision = asking(gate, promote=1).acting_as("first-sender").check("v1")
+    trial = gate.acting_as("starter").start_trial(decision_id=decision.id).trial
+    gate.acting_as("second-sender").check("v1", ok("a", ms=5))
+    with pytest.raises(Refused, match="another person must approve"):
+        gate.acting_as("first-sender").approve(record_id=trial.id, reason="fine")
+
+
+def test_a_trial_whose_candidate_has_since_been_held_is_not_approved(gate):
+    trial = asking(gate, promote=1).acting_as("ci").try_out("v1")
+    gate.check("v1", ok("a", passed=False))
+    with pytest.raises(Refused, match="is a hold, which no approval clears"):
+        gate.acting_as("reviewer").approve(record_id=trial.id, reason="fine")

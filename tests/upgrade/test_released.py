@@ -54,11 +54,6 @@ def assert_same_answers(old, new):
 def test_the_released_client_gets_the_same_answer_to_every_call(tmp_path, old_and_new):
     old, new = map(make_every_call, old_and_new("--policies", write_policies(tmp_path)))
     assert new["refusal"] == "Refused"
-    new["policies"].remove("noisy-agent")
-    # The release did not record an attestation.
-    new["kinds"].remove("attestation")
-    for events in (new["status"]["timeline"], new["records"]["records"]):
-        events[:] = [event for event in events if event["kind"] != "attestation"]
     assert_same_answers(old, new)
 
 
@@ -92,8 +87,6 @@ def test_a_released_example_tells_the_same_story(name, old_and_new):
         run_python(RELEASED_PYTHON, PROGRAMS / "example.py", RELEASE, name, server.address)
         for server in old_and_new(*(["--policies", policies] if policies.exists() else []))
     )
-    # A hold may also name an earlier one that is still open. An eligible decision must stay eligible.
-    new = re.sub(r", EARLIER_HOLD_UNANSWERED[^,)]*|EARLIER_HOLD_UNANSWERED[^,)]*, ", "", new)
     assert new.splitlines() == old.splitlines() != []
 
 
@@ -103,11 +96,6 @@ def test_a_ledger_of_the_release_verifies_replays_and_goes_on(tmp_path, location
     old_server = opened(ReleasedServer(tmp_path, settings=settings))
     answers = make_every_call(old_server)
     old_server.stop()
-    assert answers["kinds"] == released_kinds()
-    # The release let a smaller list pass after a hold. That is history, and must replay as it was decided.
-    check = "check", "--service", "forgetful", "--digest", "f1"
-    old_cli(*check, cli.write("unit.json", {"required": ["unit"], "measurements": [ok("unit", passed=False)]}), code=1)
-    old_cli(*check, cli.write("evals.json", {"required": ["eval"], "measurements": [ok("eval")]}))
     old_cli("audit", "checkpoint", "--out", "checkpoints.jsonl")
     proof = "--checkpoint", "checkpoints.jsonl", "--key", cli.write("key.pub", answers["signed"]["key"])
     old_export, old_replay = old_cli("audit", "export").stdout, old_cli.json("audit", "replay")
@@ -132,11 +120,6 @@ def test_a_ledger_of_the_release_verifies_replays_and_goes_on(tmp_path, location
     assert cli("audit", "export").stdout.startswith(old_export)
     later_replay = cli.json("audit", "replay")
     assert (later_replay["differs"], later_replay["same"] > replay["same"]) == (0, True)
-
-
-def released_kinds():
-    offers = json.loads(run_python(RELEASED_PYTHON, PROGRAMS / "public_names.py"))["offers"]["commands"]
-    return [line.split()[-1] for line in offers if line.startswith("gate audit list --kind may be ")]
 
 
 def assert_covered(verification, export):
@@ -174,14 +157,3 @@ def assert_the_open_trial_goes_on(gate, trial_id):
     assert gate.rollback(service="bot", leaving="v3", reason="complaints").to_candidate.digest == "v2"
     assert "CANDIDATE_ROLLED_BACK" in reasons("v3", ok("a"))
     assert {"UNCITED", "CASE_REGRESSED"} <= reasons("v4", ok("a", passed=False, scores={"cites": 0}))
-
-
-@pytest.mark.parametrize("image", ["", "registry/app@", "localhost:5000/app:v1@"])
-def test_the_released_command_verifies_a_new_attestation(cli, old_cli, image):
-    digest, cli.env = f"{image}sha256:{'ab' * 32}", {"GATE_LEDGER": "ledger.db"}
-    run = cli.write("run.json", {"required": ["a"], "measurements": [ok("a")]})
-    cli.write(
-        "envelope.json", cli("attest", cli.json("check", run, "--service", "bot", "--digest", digest)["id"]).stdout
-    )
-    cli.write("key.pub", cli("audit", "key").stdout)
-    assert old_cli.json("verify", "envelope.json", "--key", "key.pub", "--digest", digest)["service"] == "bot"

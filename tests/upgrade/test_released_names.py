@@ -23,7 +23,7 @@ from released import (
 
 # Only the release runs this, so the modules that it names never move.
 LIST_ROUTES = """
-from gate_service.server.web.server import routes
+from gate_service.web.server import routes
 for route in routes(None):
     print(min(route.methods or ["GET"]), route.path)
 """

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
-from gate_service.ledger.kinds import KINDS
+from gate_service.ledger.kind import KINDS
 from gate_service.reports import html
 from gate_service.server.admission import Admission
 from gate_service.server.web import policy_pages, record_pages, service_pages, timeline

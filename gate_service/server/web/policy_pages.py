@@ -2,7 +2,7 @@
 
 import difflib
 
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.policy.policy import POLICY_FILE
 from gate_service.policy.rules import SHIPPED_PREFIX
 from gate_service.server.web import timeline

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.model.stages import Stage
+from gate_service.output import wording
 from gate_service.output.figures import percent
-from gate_service.reports import accounts, case_table, html, plots, trial_account, wording
+from gate_service.reports import accounts, case_table, html, plots, trial_account
 from gate_service.server.web import timeline
 from gate_service.server.web.policy_pages import files_of
 from gate_service.server.web.visit import Context, Visit

@@ -13,8 +13,6 @@ from gate_service.server.admission import Admitted
 from releasegate import v1 as pb
 from releasegate.errors import Forbidden, InvalidInput, Refused
 
-# A person or the clock will supply these, so the tool should ask again and not give up.
-_WORTH_WAITING_FOR = {"APPROVAL_MISSING", "ENVIRONMENT_CLOSED", "SOAK_TOO_SHORT", "UPSTREAM_NOT_PROMOTED"}
 _SUCCEEDED, _FAILED = ("Succeeded", "Healthy"), ("Failed", "Degraded")
 _ADVICE = {
     Stage.UNKNOWN: "The gate has no decision on it. Run `gate check` with this service and digest first.",
@@ -78,8 +76,9 @@ class Question:
 
 
 def is_early(rollout: pb.GetRolloutResponse) -> bool:
-    lacks = {reason.code for reason in rollout.next_step.lacks}
-    return rollout.state == Stage.WAITING or bool(lacks and lacks <= _WORTH_WAITING_FOR)
+    """People or the clock will supply all that it lacks, so the tool should ask again and not give up."""
+    lacks = rollout.next_step.lacks
+    return rollout.state == Stage.WAITING or bool(lacks and all(reason.cleared_by for reason in lacks))
 
 
 def why_not(asked: Question, rollout: pb.GetRolloutResponse) -> str:

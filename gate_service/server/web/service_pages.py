@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 
 from gate_service.audit.search import RELEASE_FILTERS
-from gate_service.ledger.kinds import Kind
+from gate_service.ledger.kind import Kind
 from gate_service.output.figures import duration, percent
 from gate_service.output.words import shorten
 from gate_service.reports import case_table, needs, plots

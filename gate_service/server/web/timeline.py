@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate_service.ledger.kinds import KINDS, Kind
+from gate_service.ledger.kind import KINDS, Kind
+from gate_service.ledger.meaning import meaning_of_kind
 from gate_service.server.web.visit import Visit
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
 OUTCOMES = {"eligible": pb.OUTCOME_ELIGIBLE, "hold": pb.OUTCOME_HOLD}
 
-_BAD_KINDS = (Kind.ROLLBACK, Kind.TRIAL_STOP, Kind.REFUSAL, Kind.REJECTION)
-_GOOD_KINDS = (Kind.PROMOTION, Kind.RELEASE, Kind.APPROVAL)
 # Looking for a case opens each record, which may be megabytes.
 _MOST_OPENED, _MOST_EXAMINED = 100, 1000
 
@@ -62,17 +61,14 @@ def latest(visit: Visit, **filters: Any) -> Timeline:
 
 
 def tone_of(event: pb.Event) -> str:
+    if event.damaged:
+        return "bad"
     if event.marks.voided_by or event.preview:
         return "neutral"
-    if event.kind == Kind.OVERRIDE or event.activation.loosened:
+    kind = meaning_of_kind(Kind(event.kind))
+    if kind.tone == "warn" or event.activation.loosened:
         return "warn"
-    if (
-        event.damaged
-        or event.kind in _BAD_KINDS
-        or (event.codes and event.kind not in (Kind.ABANDONMENT, Kind.SELECTION))
-    ):
-        return "bad"
-    return "good" if event.kind in _GOOD_KINDS or (event.kind == Kind.DECISION) else "neutral"
+    return "bad" if event.codes and kind.codes_are_bad else kind.tone
 
 
 def label_of(event: pb.Event) -> str:

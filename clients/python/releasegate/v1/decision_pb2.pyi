@@ -126,7 +126,7 @@ class EvaluateResponse(_message.Message):
     def __init__(self, id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., decision: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., checks: _Optional[_Iterable[_Union[Check, _Mapping]]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., preview: _Optional[bool] = ..., changed_components: _Optional[_Iterable[str]] = ..., marks: _Optional[_Union[Marks, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, _Mapping]] = ..., comparisons: _Optional[_Iterable[_Union[Comparison, _Mapping]]] = ..., submissions: _Optional[_Iterable[str]] = ..., suites: _Optional[_Iterable[str]] = ..., new_cases: _Optional[_Iterable[str]] = ..., new_case_count: _Optional[int] = ...) -> None: ...
 
 class Reason(_message.Message):
-    __slots__ = ("check", "code", "case_id", "message", "remedy", "observed", "limit", "waiver", "group")
+    __slots__ = ("check", "code", "case_id", "message", "remedy", "observed", "limit", "waiver", "group", "cleared_by", "needs")
     CHECK_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     CASE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -136,6 +136,8 @@ class Reason(_message.Message):
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     WAIVER_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_BY_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FIELD_NUMBER: _ClassVar[int]
     check: str
     code: str
     case_id: str
@@ -145,7 +147,9 @@ class Reason(_message.Message):
     limit: float
     waiver: _policy_pb2.Waiver
     group: str
-    def __init__(self, check: _Optional[str] = ..., code: _Optional[str] = ..., case_id: _Optional[str] = ..., message: _Optional[str] = ..., remedy: _Optional[str] = ..., observed: _Optional[float] = ..., limit: _Optional[float] = ..., waiver: _Optional[_Union[_policy_pb2.Waiver, _Mapping]] = ..., group: _Optional[str] = ...) -> None: ...
+    cleared_by: str
+    needs: str
+    def __init__(self, check: _Optional[str] = ..., code: _Optional[str] = ..., case_id: _Optional[str] = ..., message: _Optional[str] = ..., remedy: _Optional[str] = ..., observed: _Optional[float] = ..., limit: _Optional[float] = ..., waiver: _Optional[_Union[_policy_pb2.Waiver, _Mapping]] = ..., group: _Optional[str] = ..., cleared_by: _Optional[str] = ..., needs: _Optional[str] = ...) -> None: ...
 
 class Check(_message.Message):
     __slots__ = ("name", "state")
@@ -386,15 +390,61 @@ class ListDecisionsResponse(_message.Message):
     def __init__(self, decisions: _Optional[_Iterable[_Union[EvaluateResponse, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Example(_message.Message):
-    __slots__ = ("name", "request", "decision", "reasons", "warnings")
+    __slots__ = ("name", "request", "decision", "reasons", "warnings", "at", "step", "history", "observations")
+    class Step(_message.Message):
+        __slots__ = ("name", "environment", "approvers", "rejecters", "soaked_hours")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+        APPROVERS_FIELD_NUMBER: _ClassVar[int]
+        REJECTERS_FIELD_NUMBER: _ClassVar[int]
+        SOAKED_HOURS_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        environment: str
+        approvers: _containers.RepeatedScalarFieldContainer[str]
+        rejecters: _containers.RepeatedScalarFieldContainer[str]
+        soaked_hours: float
+        def __init__(self, name: _Optional[str] = ..., environment: _Optional[str] = ..., approvers: _Optional[_Iterable[str]] = ..., rejecters: _Optional[_Iterable[str]] = ..., soaked_hours: _Optional[float] = ...) -> None: ...
+    class History(_message.Message):
+        __slots__ = ("retained_cases", "critical_records", "rolled_back", "digest_rolled_back", "open_effects", "earlier_holds", "voided_records", "critical_previews", "changed_components", "release_id", "dropped_cases")
+        RETAINED_CASES_FIELD_NUMBER: _ClassVar[int]
+        CRITICAL_RECORDS_FIELD_NUMBER: _ClassVar[int]
+        ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
+        DIGEST_ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
+        OPEN_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+        EARLIER_HOLDS_FIELD_NUMBER: _ClassVar[int]
+        VOIDED_RECORDS_FIELD_NUMBER: _ClassVar[int]
+        CRITICAL_PREVIEWS_FIELD_NUMBER: _ClassVar[int]
+        CHANGED_COMPONENTS_FIELD_NUMBER: _ClassVar[int]
+        RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
+        DROPPED_CASES_FIELD_NUMBER: _ClassVar[int]
+        retained_cases: _containers.RepeatedScalarFieldContainer[str]
+        critical_records: _containers.RepeatedScalarFieldContainer[str]
+        rolled_back: bool
+        digest_rolled_back: bool
+        open_effects: _containers.RepeatedScalarFieldContainer[str]
+        earlier_holds: int
+        voided_records: _containers.RepeatedScalarFieldContainer[str]
+        critical_previews: _containers.RepeatedScalarFieldContainer[str]
+        changed_components: _containers.RepeatedScalarFieldContainer[str]
+        release_id: str
+        dropped_cases: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, retained_cases: _Optional[_Iterable[str]] = ..., critical_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., digest_rolled_back: _Optional[bool] = ..., open_effects: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., critical_previews: _Optional[_Iterable[str]] = ..., changed_components: _Optional[_Iterable[str]] = ..., release_id: _Optional[str] = ..., dropped_cases: _Optional[_Iterable[str]] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     DECISION_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     name: str
     request: EvaluateRequest
     decision: str
     reasons: _containers.RepeatedScalarFieldContainer[str]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., request: _Optional[_Union[EvaluateRequest, _Mapping]] = ..., decision: _Optional[str] = ..., reasons: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    at: _timestamp_pb2.Timestamp
+    step: Example.Step
+    history: Example.History
+    observations: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
+    def __init__(self, name: _Optional[str] = ..., request: _Optional[_Union[EvaluateRequest, _Mapping]] = ..., decision: _Optional[str] = ..., reasons: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., step: _Optional[_Union[Example.Step, _Mapping]] = ..., history: _Optional[_Union[Example.History, _Mapping]] = ..., observations: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ...) -> None: ...

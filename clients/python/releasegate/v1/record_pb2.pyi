@@ -174,7 +174,7 @@ class Evidence(_message.Message):
     def __init__(self, measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., candidates: _Optional[_Iterable[_Union[_selection_pb2.Controller, _Mapping]]] = ..., baseline: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ...) -> None: ...
 
 class Basis(_message.Message):
-    __slots__ = ("facts_version", "history", "evidence_id", "passing_cases", "other_cases", "policy_folder", "floor_id", "release_passes", "release_verdicts")
+    __slots__ = ("facts_version", "history", "evidence_id", "passing_cases", "other_cases", "policy_folder", "floor_id", "release_passes", "release_verdicts", "counts_against")
     FACTS_VERSION_FIELD_NUMBER: _ClassVar[int]
     HISTORY_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -184,6 +184,7 @@ class Basis(_message.Message):
     FLOOR_ID_FIELD_NUMBER: _ClassVar[int]
     RELEASE_PASSES_FIELD_NUMBER: _ClassVar[int]
     RELEASE_VERDICTS_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_AGAINST_FIELD_NUMBER: _ClassVar[int]
     facts_version: int
     history: HistoryFacts
     evidence_id: str
@@ -193,7 +194,8 @@ class Basis(_message.Message):
     floor_id: str
     release_passes: _containers.RepeatedScalarFieldContainer[int]
     release_verdicts: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ..., floor_id: _Optional[str] = ..., release_passes: _Optional[_Iterable[int]] = ..., release_verdicts: _Optional[_Iterable[int]] = ...) -> None: ...
+    counts_against: bool
+    def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ..., floor_id: _Optional[str] = ..., release_passes: _Optional[_Iterable[int]] = ..., release_verdicts: _Optional[_Iterable[int]] = ..., counts_against: _Optional[bool] = ...) -> None: ...
 
 class HistoryFacts(_message.Message):
     __slots__ = ("retained_cases", "corrections", "critical_records", "rolled_back", "open_effects", "seen_cases", "earlier_holds", "voided_records", "baseline_id", "changed_components", "digest_rolled_back", "unanswered_holds", "critical_previews", "release_id", "release_decision_id", "suites", "replaced_failures", "failed_before", "changed_submissions", "evidence_time", "dropped_cases", "step")
@@ -252,7 +254,7 @@ class SuiteFacts(_message.Message):
     def __init__(self, name: _Optional[str] = ..., lacks: _Optional[str] = ...) -> None: ...
 
 class StepFacts(_message.Message):
-    __slots__ = ("step", "environment", "upstream_release_id", "upstream_current_since", "upstream_earlier_seconds", "approvals_needed", "approvers", "involved", "rejecters")
+    __slots__ = ("step", "environment", "upstream_release_id", "upstream_current_since", "upstream_earlier_seconds", "approvals_needed", "approvers", "involved", "rejecters", "tally", "trial_start_time", "refused")
     STEP_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     UPSTREAM_RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -262,6 +264,9 @@ class StepFacts(_message.Message):
     APPROVERS_FIELD_NUMBER: _ClassVar[int]
     INVOLVED_FIELD_NUMBER: _ClassVar[int]
     REJECTERS_FIELD_NUMBER: _ClassVar[int]
+    TALLY_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_START_TIME_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_FIELD_NUMBER: _ClassVar[int]
     step: str
     environment: str
     upstream_release_id: str
@@ -271,7 +276,10 @@ class StepFacts(_message.Message):
     approvers: _containers.RepeatedScalarFieldContainer[str]
     involved: _containers.RepeatedScalarFieldContainer[str]
     rejecters: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, step: _Optional[str] = ..., environment: _Optional[str] = ..., upstream_release_id: _Optional[str] = ..., upstream_current_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., upstream_earlier_seconds: _Optional[float] = ..., approvals_needed: _Optional[int] = ..., approvers: _Optional[_Iterable[str]] = ..., involved: _Optional[_Iterable[str]] = ..., rejecters: _Optional[_Iterable[str]] = ...) -> None: ...
+    tally: _trial_pb2.Tally
+    trial_start_time: _timestamp_pb2.Timestamp
+    refused: str
+    def __init__(self, step: _Optional[str] = ..., environment: _Optional[str] = ..., upstream_release_id: _Optional[str] = ..., upstream_current_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., upstream_earlier_seconds: _Optional[float] = ..., approvals_needed: _Optional[int] = ..., approvers: _Optional[_Iterable[str]] = ..., involved: _Optional[_Iterable[str]] = ..., rejecters: _Optional[_Iterable[str]] = ..., tally: _Optional[_Union[_trial_pb2.Tally, _Mapping]] = ..., trial_start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., refused: _Optional[str] = ...) -> None: ...
 
 class UnansweredHold(_message.Message):
     __slots__ = ("decision_id", "cases", "case_count", "limits")

@@ -28,45 +28,33 @@ from releasegate.v1 import record_pb2 as releasegate_dot_v1_dot_record__pb2
 from releasegate.v1 import submission_pb2 as releasegate_dot_v1_dot_submission__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1areleasegate/v1/state.proto\x12\x0ereleasegate.v1\x1a\x1dreleasegate/v1/evidence.proto\x1a\x1breleasegate/v1/policy.proto\x1a\x1breleasegate/v1/record.proto\x1a\x1freleasegate/v1/submission.proto\"I\n\x0cServiceState\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x10\n\x08trial_id\x18\x02 \x01(\t\x12\x13\n\x0boverride_id\x18\x03 \x01(\t\"\xdf\x01\n\x0e\x43\x61ndidateState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x16\n\nrelease_id\x18\x02 \x01(\tB\x02\x18\x01\x12\x1c\n\x10\x63ritical_records\x18\x03 \x03(\tB\x02\x18\x01\x12\r\n\x05holds\x18\x04 \x01(\r\x12\x16\n\x0evoided_records\x18\x05 \x03(\t\x12\x17\n\x0brolled_back\x18\x06 \x01(\x08\x42\x02\x18\x01\x12\x16\n\ntarget_seq\x18\x07 \x01(\x03\x42\x02\x18\x01\x12\x12\n\nrefusal_id\x18\x08 \x01(\t\x12\x16\n\x0e\x61ttestation_id\x18\t \x01(\t\"S\n\x0b\x44igestState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\x16\n\nrelease_id\x18\x02 \x01(\tB\x02\x18\x01\x12\x17\n\x0brolled_back\x18\x03 \x01(\x08\x42\x02\x18\x01\"\x83\x03\n\x07Setback\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.releasegate.v1.Setback.Kind\x12\x11\n\trecord_id\x18\x02 \x01(\t\x12\x0b\n\x03seq\x18\x03 \x01(\x03\x12,\n\tcandidate\x18\x04 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12/\n\x07\x61nswers\x18\x05 \x03(\x0b\x32\x1e.releasegate.v1.Setback.Answer\x12\x0f\n\x07\x64\x65mands\x18\x06 \x01(\t\x1aK\n\x06\x41nswer\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12,\n\tcandidate\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.Candidate\"o\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\r\n\tKIND_HOLD\x10\x01\x12\x11\n\rKIND_CRITICAL\x10\x02\x12\x1c\n\x18KIND_CRITICAL_IN_PREVIEW\x10\x03\x12\x11\n\rKIND_ROLLBACK\x10\x04\"e\n\x0fSubmissionState\x12.\n\nsubmission\x18\x01 \x01(\x0b\x32\x1a.releasegate.v1.Submission\x12\x14\n\x0c\x64\x65\x63ision_ids\x18\x02 \x03(\t\x12\x0c\n\x04held\x18\x03 \x03(\t\"\x8a\x01\n\x0cLatestRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12)\n\x06policy\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.PolicyRef\x12\x15\n\rpolicy_folder\x18\x03 \x01(\t\x12,\n\tcandidate\x18\x04 \x01(\x0b\x32\x19.releasegate.v1.Candidate\"\x15\n\x07Pointer\x12\n\n\x02to\x18\x01 \x01(\t\"\xc8\x01\n\x05\x42rief\x12(\n\x04\x62ody\x18\x01 \x01(\x0b\x32\x1a.releasegate.v1.RecordBody\x12,\n\x07reasons\x18\x02 \x03(\x0b\x32\x1b.releasegate.v1.Brief.Count\x12\x15\n\rwarning_codes\x18\x03 \x03(\t\x12\x14\n\x0cobservations\x18\x04 \x01(\r\x12\x14\n\x0c\x64\x65\x63ision_cut\x18\x05 \x01(\x08\x1a$\n\x05\x43ount\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1areleasegate/v1/state.proto\x12\x0ereleasegate.v1\x1a\x1dreleasegate/v1/evidence.proto\x1a\x1breleasegate/v1/policy.proto\x1a\x1breleasegate/v1/record.proto\x1a\x1freleasegate/v1/submission.proto\"I\n\x0cServiceState\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12\x10\n\x08trial_id\x18\x02 \x01(\t\x12\x13\n\x0boverride_id\x18\x03 \x01(\t\"\x90\x01\n\x0e\x43\x61ndidateState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12\r\n\x05holds\x18\x04 \x01(\r\x12\x16\n\x0evoided_records\x18\x05 \x03(\t\x12\x12\n\nrefusal_id\x18\x08 \x01(\t\x12\x16\n\x0e\x61ttestation_id\x18\t \x01(\tJ\x04\x08\x02\x10\x03J\x04\x08\x03\x10\x04J\x04\x08\x06\x10\x07J\x04\x08\x07\x10\x08\".\n\x0b\x44igestState\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\tJ\x04\x08\x02\x10\x03J\x04\x08\x03\x10\x04\"\x83\x03\n\x07Setback\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.releasegate.v1.Setback.Kind\x12\x11\n\trecord_id\x18\x02 \x01(\t\x12\x0b\n\x03seq\x18\x03 \x01(\x03\x12,\n\tcandidate\x18\x04 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12/\n\x07\x61nswers\x18\x05 \x03(\x0b\x32\x1e.releasegate.v1.Setback.Answer\x12\x0f\n\x07\x64\x65mands\x18\x06 \x01(\t\x1aK\n\x06\x41nswer\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x01 \x01(\t\x12,\n\tcandidate\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.Candidate\"o\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\r\n\tKIND_HOLD\x10\x01\x12\x11\n\rKIND_CRITICAL\x10\x02\x12\x1c\n\x18KIND_CRITICAL_IN_PREVIEW\x10\x03\x12\x11\n\rKIND_ROLLBACK\x10\x04\"e\n\x0fSubmissionState\x12.\n\nsubmission\x18\x01 \x01(\x0b\x32\x1a.releasegate.v1.Submission\x12\x14\n\x0c\x64\x65\x63ision_ids\x18\x02 \x03(\t\x12\x0c\n\x04held\x18\x03 \x03(\t\"\x8a\x01\n\x0cLatestRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12)\n\x06policy\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.PolicyRef\x12\x15\n\rpolicy_folder\x18\x03 \x01(\t\x12,\n\tcandidate\x18\x04 \x01(\x0b\x32\x19.releasegate.v1.Candidate\"\x15\n\x07Pointer\x12\n\n\x02to\x18\x01 \x01(\t\"\xc8\x01\n\x05\x42rief\x12(\n\x04\x62ody\x18\x01 \x01(\x0b\x32\x1a.releasegate.v1.RecordBody\x12,\n\x07reasons\x18\x02 \x03(\x0b\x32\x1b.releasegate.v1.Brief.Count\x12\x15\n\rwarning_codes\x18\x03 \x03(\t\x12\x14\n\x0cobservations\x18\x04 \x01(\r\x12\x14\n\x0c\x64\x65\x63ision_cut\x18\x05 \x01(\x08\x1a$\n\x05\x43ount\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'releasegate.v1.state_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CANDIDATESTATE'].fields_by_name['release_id']._loaded_options = None
-  _globals['_CANDIDATESTATE'].fields_by_name['release_id']._serialized_options = b'\030\001'
-  _globals['_CANDIDATESTATE'].fields_by_name['critical_records']._loaded_options = None
-  _globals['_CANDIDATESTATE'].fields_by_name['critical_records']._serialized_options = b'\030\001'
-  _globals['_CANDIDATESTATE'].fields_by_name['rolled_back']._loaded_options = None
-  _globals['_CANDIDATESTATE'].fields_by_name['rolled_back']._serialized_options = b'\030\001'
-  _globals['_CANDIDATESTATE'].fields_by_name['target_seq']._loaded_options = None
-  _globals['_CANDIDATESTATE'].fields_by_name['target_seq']._serialized_options = b'\030\001'
-  _globals['_DIGESTSTATE'].fields_by_name['release_id']._loaded_options = None
-  _globals['_DIGESTSTATE'].fields_by_name['release_id']._serialized_options = b'\030\001'
-  _globals['_DIGESTSTATE'].fields_by_name['rolled_back']._loaded_options = None
-  _globals['_DIGESTSTATE'].fields_by_name['rolled_back']._serialized_options = b'\030\001'
   _globals['_SERVICESTATE']._serialized_start=168
   _globals['_SERVICESTATE']._serialized_end=241
   _globals['_CANDIDATESTATE']._serialized_start=244
-  _globals['_CANDIDATESTATE']._serialized_end=467
-  _globals['_DIGESTSTATE']._serialized_start=469
-  _globals['_DIGESTSTATE']._serialized_end=552
-  _globals['_SETBACK']._serialized_start=555
-  _globals['_SETBACK']._serialized_end=942
-  _globals['_SETBACK_ANSWER']._serialized_start=754
-  _globals['_SETBACK_ANSWER']._serialized_end=829
-  _globals['_SETBACK_KIND']._serialized_start=831
-  _globals['_SETBACK_KIND']._serialized_end=942
-  _globals['_SUBMISSIONSTATE']._serialized_start=944
-  _globals['_SUBMISSIONSTATE']._serialized_end=1045
-  _globals['_LATESTRECORD']._serialized_start=1048
-  _globals['_LATESTRECORD']._serialized_end=1186
-  _globals['_POINTER']._serialized_start=1188
-  _globals['_POINTER']._serialized_end=1209
-  _globals['_BRIEF']._serialized_start=1212
-  _globals['_BRIEF']._serialized_end=1412
-  _globals['_BRIEF_COUNT']._serialized_start=1376
-  _globals['_BRIEF_COUNT']._serialized_end=1412
+  _globals['_CANDIDATESTATE']._serialized_end=388
+  _globals['_DIGESTSTATE']._serialized_start=390
+  _globals['_DIGESTSTATE']._serialized_end=436
+  _globals['_SETBACK']._serialized_start=439
+  _globals['_SETBACK']._serialized_end=826
+  _globals['_SETBACK_ANSWER']._serialized_start=638
+  _globals['_SETBACK_ANSWER']._serialized_end=713
+  _globals['_SETBACK_KIND']._serialized_start=715
+  _globals['_SETBACK_KIND']._serialized_end=826
+  _globals['_SUBMISSIONSTATE']._serialized_start=828
+  _globals['_SUBMISSIONSTATE']._serialized_end=929
+  _globals['_LATESTRECORD']._serialized_start=932
+  _globals['_LATESTRECORD']._serialized_end=1070
+  _globals['_POINTER']._serialized_start=1072
+  _globals['_POINTER']._serialized_end=1093
+  _globals['_BRIEF']._serialized_start=1096
+  _globals['_BRIEF']._serialized_end=1296
+  _globals['_BRIEF_COUNT']._serialized_start=1260
+  _globals['_BRIEF_COUNT']._serialized_end=1296
 # @@protoc_insertion_point(module_scope)

@@ -22,36 +22,24 @@ class ServiceState(_message.Message):
     def __init__(self, release_id: _Optional[str] = ..., trial_id: _Optional[str] = ..., override_id: _Optional[str] = ...) -> None: ...
 
 class CandidateState(_message.Message):
-    __slots__ = ("decision_id", "release_id", "critical_records", "holds", "voided_records", "rolled_back", "target_seq", "refusal_id", "attestation_id")
+    __slots__ = ("decision_id", "holds", "voided_records", "refusal_id", "attestation_id")
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
-    RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
-    CRITICAL_RECORDS_FIELD_NUMBER: _ClassVar[int]
     HOLDS_FIELD_NUMBER: _ClassVar[int]
     VOIDED_RECORDS_FIELD_NUMBER: _ClassVar[int]
-    ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
-    TARGET_SEQ_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_ID_FIELD_NUMBER: _ClassVar[int]
     ATTESTATION_ID_FIELD_NUMBER: _ClassVar[int]
     decision_id: str
-    release_id: str
-    critical_records: _containers.RepeatedScalarFieldContainer[str]
     holds: int
     voided_records: _containers.RepeatedScalarFieldContainer[str]
-    rolled_back: bool
-    target_seq: int
     refusal_id: str
     attestation_id: str
-    def __init__(self, decision_id: _Optional[str] = ..., release_id: _Optional[str] = ..., critical_records: _Optional[_Iterable[str]] = ..., holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., target_seq: _Optional[int] = ..., refusal_id: _Optional[str] = ..., attestation_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, decision_id: _Optional[str] = ..., holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., refusal_id: _Optional[str] = ..., attestation_id: _Optional[str] = ...) -> None: ...
 
 class DigestState(_message.Message):
-    __slots__ = ("decision_id", "release_id", "rolled_back")
+    __slots__ = ("decision_id",)
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
-    RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
-    ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
     decision_id: str
-    release_id: str
-    rolled_back: bool
-    def __init__(self, decision_id: _Optional[str] = ..., release_id: _Optional[str] = ..., rolled_back: _Optional[bool] = ...) -> None: ...
+    def __init__(self, decision_id: _Optional[str] = ...) -> None: ...
 
 class Setback(_message.Message):
     __slots__ = ("kind", "record_id", "seq", "candidate", "answers", "demands")

@@ -13,7 +13,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Trial(_message.Message):
-    __slots__ = ("id", "service", "candidate", "decision_id", "policy", "terms", "start_time", "state", "reasons", "ending", "tally", "receipt", "environment", "carried", "rates")
+    __slots__ = ("id", "service", "candidate", "decision_id", "policy", "terms", "start_time", "state", "reasons", "ending", "tally", "receipt", "environment", "carried", "rates", "facts_version")
     ID_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,7 @@ class Trial(_message.Message):
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     CARRIED_FIELD_NUMBER: _ClassVar[int]
     RATES_FIELD_NUMBER: _ClassVar[int]
+    FACTS_VERSION_FIELD_NUMBER: _ClassVar[int]
     id: str
     service: str
     candidate: _evidence_pb2.Candidate
@@ -44,10 +45,11 @@ class Trial(_message.Message):
     environment: str
     carried: Counts
     rates: _containers.RepeatedCompositeFieldContainer[TrialRate]
-    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., terms: _Optional[_Union[_policy_pb2.TrialTerms, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., ending: _Optional[str] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., environment: _Optional[str] = ..., carried: _Optional[_Union[Counts, _Mapping]] = ..., rates: _Optional[_Iterable[_Union[TrialRate, _Mapping]]] = ...) -> None: ...
+    facts_version: int
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., terms: _Optional[_Union[_policy_pb2.TrialTerms, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., ending: _Optional[str] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., environment: _Optional[str] = ..., carried: _Optional[_Union[Counts, _Mapping]] = ..., rates: _Optional[_Iterable[_Union[TrialRate, _Mapping]]] = ..., facts_version: _Optional[int] = ...) -> None: ...
 
 class Tally(_message.Message):
-    __slots__ = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "slowest", "voided_records", "cut_batches", "ambiguous_effects", "unreported", "timed", "slow", "voided", "more_cut_batches")
+    __slots__ = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "slowest", "voided_records", "cut_batches", "ambiguous_effects", "unreported", "timed", "slow", "voided", "more_cut_batches", "held", "rule_error")
     class Slowest(_message.Message):
         __slots__ = ("max_ms", "ms", "case_id")
         MAX_MS_FIELD_NUMBER: _ClassVar[int]
@@ -66,6 +68,15 @@ class Tally(_message.Message):
         why: str
         observations: int
         def __init__(self, record_id: _Optional[str] = ..., why: _Optional[str] = ..., observations: _Optional[int] = ...) -> None: ...
+    class Held(_message.Message):
+        __slots__ = ("code", "count", "case_id")
+        CODE_FIELD_NUMBER: _ClassVar[int]
+        COUNT_FIELD_NUMBER: _ClassVar[int]
+        CASE_ID_FIELD_NUMBER: _ClassVar[int]
+        code: str
+        count: int
+        case_id: str
+        def __init__(self, code: _Optional[str] = ..., count: _Optional[int] = ..., case_id: _Optional[str] = ...) -> None: ...
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     VERDICTS_FIELD_NUMBER: _ClassVar[int]
     FAILURES_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +93,8 @@ class Tally(_message.Message):
     SLOW_FIELD_NUMBER: _ClassVar[int]
     VOIDED_FIELD_NUMBER: _ClassVar[int]
     MORE_CUT_BATCHES_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
+    RULE_ERROR_FIELD_NUMBER: _ClassVar[int]
     observations: int
     verdicts: int
     failures: int
@@ -98,7 +111,9 @@ class Tally(_message.Message):
     slow: int
     voided: Counts
     more_cut_batches: int
-    def __init__(self, observations: _Optional[int] = ..., verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., critical: _Optional[int] = ..., unmeasured: _Optional[int] = ..., slowest: _Optional[_Iterable[_Union[Tally.Slowest, _Mapping]]] = ..., voided_records: _Optional[int] = ..., cut_batches: _Optional[_Iterable[_Union[Tally.CutBatch, _Mapping]]] = ..., ambiguous_effects: _Optional[int] = ..., unreported: _Optional[int] = ..., timed: _Optional[int] = ..., slow: _Optional[int] = ..., voided: _Optional[_Union[Counts, _Mapping]] = ..., more_cut_batches: _Optional[int] = ...) -> None: ...
+    held: _containers.RepeatedCompositeFieldContainer[Tally.Held]
+    rule_error: str
+    def __init__(self, observations: _Optional[int] = ..., verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., critical: _Optional[int] = ..., unmeasured: _Optional[int] = ..., slowest: _Optional[_Iterable[_Union[Tally.Slowest, _Mapping]]] = ..., voided_records: _Optional[int] = ..., cut_batches: _Optional[_Iterable[_Union[Tally.CutBatch, _Mapping]]] = ..., ambiguous_effects: _Optional[int] = ..., unreported: _Optional[int] = ..., timed: _Optional[int] = ..., slow: _Optional[int] = ..., voided: _Optional[_Union[Counts, _Mapping]] = ..., more_cut_batches: _Optional[int] = ..., held: _Optional[_Iterable[_Union[Tally.Held, _Mapping]]] = ..., rule_error: _Optional[str] = ...) -> None: ...
 
 class Counts(_message.Message):
     __slots__ = ("verdicts", "failures", "errors", "false_refusals", "timed", "slow")

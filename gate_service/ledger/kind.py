@@ -1,4 +1,4 @@
-"""The kinds of record. Code that treats each kind in its own way ends in assert_never, so mypy finds a new one."""
+"""The names of the kinds of record. Each has a module of that name in kinds/."""
 
 from enum import StrEnum, auto
 

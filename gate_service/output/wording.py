@@ -1,10 +1,11 @@
 """The phrases that every format shares."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from gate_service.output import naming
 from gate_service.output.figures import duration
 from gate_service.output.words import listing, number, shorten
 from releasegate import v1 as pb
@@ -21,15 +22,22 @@ CHECK_STATES = {
 }
 
 
-def first_of_each_code(reasons: Sequence[pb.Reason], most: int = SHOWN_PER_CODE) -> tuple[list[pb.Reason], list[str]]:
-    """The reasons to show, in order, and a line for each code that has more."""
+def at_most_of_each_code(reasons: Iterable[pb.Reason], most: int = SHOWN_PER_CODE) -> list[pb.Reason]:
     counts: Counter[str] = Counter()
-    shown = []
+    first = []
     for reason in reasons:
         counts[reason.code] += 1
         if counts[reason.code] <= most:
-            shown.append(reason)
-    return shown, [f"and {count - most:,} more {code}" for code, count in counts.items() if count > most]
+            first.append(reason)
+    return first
+
+
+def first_of_each_code(reasons: Sequence[pb.Reason], most: int = SHOWN_PER_CODE) -> tuple[list[pb.Reason], list[str]]:
+    """The reasons to show, in order, and a line for each code that has more."""
+    counts = Counter(reason.code for reason in reasons)
+    return at_most_of_each_code(reasons, most), [
+        f"and {count - most:,} more {code}" for code, count in counts.items() if count > most
+    ]
 
 
 def remedies(reasons: Sequence[pb.Reason]) -> dict[str, str]:
@@ -154,3 +162,31 @@ def loss(standing: pb.Standing, choice: pb.SelectResponse | pb.GroupChoice) -> s
         "cost": f"{choice.selected} costs less" if standing.summary.HasField("total_cost") else "its cost is unknown",
         "name": f"ties with {choice.selected}, whose name is earlier",
     }.get(standing.lost_on, "selected")
+
+
+def of_submission(sent: pb.Submission) -> Fields:
+    return [
+        ("Suite", suite_of(sent)),
+        ("Cases", f"{sent.case_count:,}"),
+        ("Failed", naming.cases(sent.failed_cases, sent.failed, most=5)),
+        ("Critical", f"{sent.critical:,}" if sent.critical else ""),
+        ("Replaces", sent.replaces),
+        ("Refused", sent.refused),
+    ]
+
+
+def of_rollback(done: pb.RollbackResponse) -> Fields:
+    place = ", in ".join(filter(None, (done.service, done.environment)))
+    return [
+        ("Rolled back", f"{candidate(done.from_candidate)} of {place}"),
+        ("Go back to", candidate(done.to_candidate)),
+        ("Retained", naming.cases(done.cases)),
+    ]
+
+
+def change_of(recorded: pb.Correction) -> str:
+    return f"{recorded.field} of {recorded.case_id}: {recorded.original!r} to {recorded.corrected!r}"
+
+
+def suite_of(submission: pb.Submission) -> str:
+    return submission.suite + (f" {submission.shard}/{submission.shards}" if submission.shards > 1 else "")

@@ -1,0 +1,118 @@
+"""The changes to the query tables that several kinds of record make."""
+
+from collections.abc import Callable, Collection, Iterable
+from datetime import UTC
+from typing import Any
+
+from gate_service.ledger.entry import Entry
+from gate_service.ledger.state import State, setback_key
+from gate_service.model.approvals import counted_approvers
+from gate_service.model.identity import digest_key, identity, key_of
+from gate_service.model.stages import Route, Stage
+from releasegate import v1 as pb
+
+
+class Change:
+    """One record's. `state` is its service's, `here` its environment's, and `identity` its candidate's."""
+
+    def __init__(self, state: State, entry: Entry, look_up: Callable[[str], Entry]) -> None:
+        self.state, self.here, self.look_up = state, state.environment(entry.environment), look_up
+        self.identity = identity(entry.body.candidate)
+        self._entry, self._body, self._id = entry, entry.body, entry.body.id
+
+    def set_back(self, kind: pb.Setback.Kind, demands: str = "") -> None:
+        setback = pb.Setback(
+            kind=kind, record_id=self._id, seq=self._entry.record.seq, candidate=self._body.candidate, demands=demands
+        )
+        self.state.setbacks[setback_key(setback)] = setback
+
+    def measured(self, cases: Collection[str]) -> None:
+        self.state.first_measured.add_ids(cases, pb.Pointer(to=self.identity))
+
+    def retain(self, cases: Iterable[str], cause: str) -> None:
+        source: dict[str, Any] = {"cause": cause, "record_id": self._id, "seq": self._entry.record.seq}
+        retained = {f"{key_of(case_id)}/{self._id}": pb.RetainedCase(case_id=case_id, **source) for case_id in cases}
+        self.state.retained.put_all(retained)
+
+    def save_trial(self) -> None:
+        trial = self._entry.stamped(self._body.trial)
+        trial.environment = self.here.name
+        self.state.trials[trial.id] = trial
+        if trial.state == Stage.STOPPED and not trial.ending:
+            with self.state.releases.editing(trial.id) as release:
+                if not release.HasField("stopped"):
+                    release.stopped.CopyFrom(self.act())
+
+    def list_environment(self) -> None:
+        """Gives it a row, so that status lists an environment in which nothing has run yet."""
+        self.state.environments[self.here.name] = self.here.latest
+
+    def change_current(self, release_id: str) -> None:
+        """Keeps count of how long each release has been current, which is its soak time."""
+        now = self._entry.time
+        if left := self.here.current():
+            left.earlier_seconds += (now - left.current_since.ToDatetime(UTC)).total_seconds()
+            left.ClearField("current_since")
+            self.state.releases[left.id] = left
+        if release_id:
+            with self.state.releases.editing(release_id) as release:
+                release.current_since.FromDatetime(now)
+        with self.state.environments.editing(self.here.name) as latest:
+            latest.release_id = release_id
+
+    def act(self) -> pb.Act:
+        reason = getattr(self._entry.request, "reason", "")
+        return pb.Act(record_id=self._id, caller=self._entry.record.caller, time=self._entry.time, reason=reason)
+
+    def begin_release(self, route: Route, decision_id: str = "") -> pb.Release:
+        body, here, this = self._body, self.here, pb.Pointer(to=self._id)
+        here.by_candidate[self.identity] = here.by_digest[digest_key(body.candidate.digest)] = this
+        release = pb.Release(
+            id=self._id, service=body.service, environment=here.name, candidate=body.candidate, route=route
+        )
+        if decision_id:
+            here.by_decision[decision_id] = this
+            self.attach_evidence(release, decision_id)
+        return release
+
+    def attach_evidence(self, release: pb.Release, decision_id: str) -> None:
+        evidence = self.look_up(decision_id)
+        # An override of format 1 did not run the rules again.
+        judged = self._body.decision if self._body.HasField("decision") else evidence.body.decision
+        release.decision_id = decision_id
+        release.policy.CopyFrom(judged.policy)
+        release.ClearField("sources")
+        release.sources.extend(evidence.request.sources)
+        history = self._body.basis.history
+        release.suites[:] = evidence.body.decision.suites
+        release.earlier_holds = history.earlier_holds + history.replaced_failures
+        release.approvers[:] = sorted({*counted_approvers(history.step), *release.approvers})
+        for warning in judged.warnings:
+            if warning.HasField("waiver") and warning.waiver not in release.waivers:
+                release.waivers.append(warning.waiver)
+
+    def make_current(self, release: pb.Release, *, target: bool) -> None:
+        release.promoted.CopyFrom(self.act())
+        self.state.releases[release.id] = release
+        self.change_current(release.id)
+        self.here.by_digest[digest_key(release.candidate.digest)] = pb.Pointer(to=release.id)
+        if target:
+            self.drop_target()
+            key = f"{self._entry.record.seq:020}"
+            self.here.targets[key], self.here.target_keys[self.identity] = release, pb.Pointer(to=key)
+
+    def drop_target(self) -> None:
+        del self.here.targets[self.here.target_keys[self.identity].to]
+
+    def close_trial(self, trial_id: str, ending: Stage) -> None:
+        if trial := self.state.trials.find(trial_id):
+            close(trial, ending)
+            trial.receipt.CopyFrom(self._entry.receipt)
+            self.state.trials[trial_id] = trial
+
+
+def close(trial: pb.Trial, ending: Stage) -> None:
+    """Ends a trial without promoting it. What stopped it stays its reason, and what it waited for does not."""
+    if trial.state != Stage.STOPPED:
+        trial.ClearField("reasons")
+    trial.state, trial.ending = Stage.STOPPED, ending

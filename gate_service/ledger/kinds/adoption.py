@@ -1,0 +1,15 @@
+"""A release that was running before the gate was."""
+
+from gate_service.ledger.change import Change
+from gate_service.ledger.meaning import Meaning
+from gate_service.model.stages import Route
+
+
+class Adoption(Meaning):
+    makes_current = True
+
+    def apply(self, change: Change) -> None:
+        change.make_current(change.begin_release(Route.ADOPTION), target=True)
+
+    def line(self) -> str:
+        return "adopted"

@@ -1,0 +1,32 @@
+"""A person's yes to a step."""
+
+from gate_service.ledger.change import Change
+from gate_service.ledger.meaning import Meaning
+from gate_service.ledger.state import approval_key, rejection_key
+from gate_service.model.stages import Route
+from gate_service.output.wording import Fields
+from gate_service.output.words import shorten
+
+
+class Approval(Meaning):
+    tone = "good"
+
+    def apply(self, change: Change) -> None:
+        opinion = self.body.opinion
+        change.list_environment()
+        change.here.approvals[approval_key(opinion)] = opinion
+        for rejection in change.here.rejections_of(opinion.candidate):
+            if rejection.person == opinion.person:
+                del change.here.rejections[rejection_key(rejection)]
+        release = change.state.releases[opinion.subject_id]
+        if release.route == Route.OVERRIDE and opinion.counts and not release.HasField("review"):
+            release.review.CopyFrom(change.act())
+            change.state.releases[release.id] = release
+            del change.here.unreviewed[release.id]
+
+    def line(self) -> str:
+        return f"{shorten(self.body.opinion.person)} approved {self.body.opinion.subject_id}"
+
+    def details(self) -> Fields:
+        opinion = self.body.opinion
+        return [("Person", opinion.person), ("About", opinion.subject_id), ("Evidence", opinion.evidence_id)]

@@ -1,0 +1,57 @@
+"""A batch of live observations."""
+
+from gate_service.ledger.change import Change
+from gate_service.ledger.kind import Kind
+from gate_service.ledger.meaning import TrialMeaning
+from gate_service.model.identity import key_of
+from gate_service.output.wording import Fields
+from releasegate import v1 as pb
+
+_ITEMS_A_ROW = 100
+
+
+class Observation(TrialMeaning):
+    voidable = True
+
+    def apply(self, change: Change) -> None:
+        state, observed, trial = change.state, self.body.observed, f"{self.body.trial.id}/"
+        state.observations.add_ids(observed.cases, pb.Pointer(to=self.body.id), trial)
+        state.observations.add_ids(observed.counted_again_hashes, pb.Pointer(to=self.body.id), f"again/{trial}")
+        change.measured(observed.cases)
+        if self.entry.kind is Kind.OBSERVATION:
+            for person in self.entry.people:
+                state.observers[trial + key_of(person)] = pb.Pointer(to=person)
+        state.failed_observations.put_all(self._in_parts(trial, "failed_cases"))
+        state.effects.put_all(self._in_parts(f"{change.identity}/", "effects"))
+        state.open_effects.put_all({key_of(effect.id): effect for effect in observed.effects if effect.open})
+        self._track_cut_batches(change)
+        if observed.critical_cases:
+            change.set_back(pb.Setback.KIND_CRITICAL)
+            change.retain(observed.critical_cases, "critical in trial")
+        if observed.stopped_trial:
+            with state.candidates.editing(change.identity) as candidate:
+                candidate.holds += 1
+
+    def line(self) -> str:
+        return f"{self.entry.observations:,} observed; the trial is {self.body.trial.state}{self.codes}"
+
+    def details(self) -> Fields:
+        return [("New observations", f"{len(self.body.observed.cases):,}"), *super().details()]
+
+    def _in_parts(self, prefix: str, field: str) -> dict[str, pb.Observed]:
+        """A row for each item would hold the lock long, and SQLite reads a very long row whenever it passes its key."""
+        items, seq = getattr(self.body.observed, field), self.entry.record.seq
+        return {
+            f"{prefix}{seq:020}/{start:06}": pb.Observed(**{field: items[start : start + _ITEMS_A_ROW]})
+            for start in range(0, len(items), _ITEMS_A_ROW)
+        }
+
+    def _track_cut_batches(self, change: Change) -> None:
+        trial, observed = self.body.trial, self.body.observed
+        cuts = list(trial.tally.cut_batches)
+        if trial.tally.more_cut_batches:
+            completed = set(observed.completed_batches)
+            cuts = [cut for cut in change.state.cut_batches[trial.id].cut_batches if cut.record_id not in completed]
+            if observed.HasField("cut_batch"):
+                cuts.append(observed.cut_batch)
+        change.state.cut_batches[trial.id] = pb.Tally(cut_batches=cuts)

@@ -1,0 +1,21 @@
+"""An ambiguous effect that a person has checked."""
+
+from gate_service.ledger.change import Change
+from gate_service.ledger.meaning import Meaning
+from gate_service.model.identity import key_of, normal_id
+from gate_service.output.wording import Fields
+from gate_service.output.words import shorten
+from releasegate import v1 as pb
+
+
+class Reconciliation(Meaning):
+    def apply(self, change: Change) -> None:
+        key = key_of(normal_id(self.request.effect_id))
+        del change.state.open_effects[key]
+        change.state.reconciliations[key] = pb.Pointer(to=self.body.id)
+
+    def line(self) -> str:
+        return f"effect {shorten(self.request.effect_id)} reconciled"
+
+    def details(self) -> Fields:
+        return [("Effect", self.request.effect_id)]

@@ -1,0 +1,41 @@
+"""A release or a trial that was left."""
+
+from gate_service.ledger.change import Change
+from gate_service.ledger.meaning import EventType, Meaning
+from gate_service.model.identity import identity
+from gate_service.model.stages import Stage
+from gate_service.output import wording
+from gate_service.output.wording import Fields
+from gate_service.output.words import shorten
+from releasegate import v1 as pb
+
+
+class Rollback(Meaning):
+    news = EventType.ROLLBACK
+    tone = "bad"
+    voidable = True
+
+    def apply(self, change: Change) -> None:
+        state, left = change.state, self.body.rollback.release_id
+        change.retain(self.body.rollback.cases, "rollback")
+        if state.releases[left].HasField("rolled_back"):
+            return  # It only named more cases.
+        change.set_back(pb.Setback.KIND_ROLLBACK)
+        change.drop_target()
+        latest = change.here.latest
+        # If this candidate is also the current release or the latest trial here, that is left too.
+        for release_id in sorted({left, latest.release_id, latest.trial_id}):
+            release = state.releases[release_id]
+            if identity(release.candidate) == change.identity and not release.HasField("rolled_back"):
+                release.rolled_back.CopyFrom(change.act())
+                state.releases[release_id] = release
+                change.close_trial(release_id, Stage.ROLLED_BACK)
+                if release_id == latest.release_id:
+                    change.change_current(target.id if (target := change.here.target()) else "")
+
+    def line(self) -> str:
+        return f"rolled back to {shorten(self.body.rollback.to_candidate.digest, 22) or 'no release'}"
+
+    def details(self) -> Fields:
+        done = self.body.rollback
+        return [*wording.of_rollback(done), ("Release", done.release_id), ("Notice", done.notice)]

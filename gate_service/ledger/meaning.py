@@ -1,0 +1,96 @@
+"""What a kind of record must say of itself. Each module of kinds/ has one subclass, which is named as the module is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from enum import StrEnum, auto
+from functools import cache
+from importlib import import_module
+
+from gate_service.ledger.change import Change
+from gate_service.ledger.entry import Entry
+from gate_service.ledger.kind import Kind
+from gate_service.model.stages import Stage
+from gate_service.output import naming
+from gate_service.output.wording import Fields
+from gate_service.output.words import listing
+
+
+class EventType(StrEnum):
+    HOLD = auto()
+    READY = auto()
+    STOPPED = auto()
+    APPROVAL_NEEDED = auto()
+    PROMOTED = auto()
+    OVERRIDE = auto()
+    ROLLBACK = auto()
+    POLICY = auto()
+
+
+class Meaning(ABC):
+    # What receivers of notifications are told of each such record.
+    news: EventType | None = None
+    # Its colour in the console: "good", "bad", "warn" or "neutral". One with reasons is bad, unless it says not.
+    tone = "neutral"
+    codes_are_bad = True
+    voidable = False
+    makes_current = False
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry, self.body, self.request = entry, entry.body, entry.request
+
+    def apply(self, change: Change) -> None:  # noqa: B027
+        """Brings the query tables up to this record. It may read nothing but them and earlier records."""
+
+    @abstractmethod
+    def line(self) -> str:
+        """For a timeline."""
+
+    def details(self) -> Fields:
+        """For its own page, beside what every record has."""
+        return []
+
+    def event(self, look_up: Callable[[str], Entry]) -> EventType | None:
+        """Without `news` of its own, a record is news if it made a trial ready or stopped it."""
+        trial, previous = self.body.trial, self.body.trial_basis.previous_seq
+        # A critical effect stops a trial even after its promotion. Any other ending is no verdict on the candidate.
+        judged = not trial.ending or (trial.ending, trial.state) == (Stage.PROMOTED, Stage.STOPPED)
+        if self.news or not judged or trial.state not in (Stage.READY, Stage.STOPPED):
+            return self.news
+        return None if previous and look_up(str(previous)).body.trial.state == trial.state else EventType(trial.state)
+
+    @property
+    def codes(self) -> str:
+        return f" ({listing(self.entry.codes, 4)})" if self.entry.codes else ""
+
+
+class StepMeaning(Meaning):
+    """A step at which the rules ran again."""
+
+    def details(self) -> Fields:
+        approvers = self.body.basis.history.step.approvers
+        return [("Approved by", listing(approvers)), ("Closed", self.body.closed_trial_id)]
+
+
+class TrialMeaning(Meaning):
+    """Something that happened during a trial."""
+
+    def details(self) -> Fields:
+        return [
+            ("Critical", naming.cases(self.body.observed.critical_cases)),
+            ("Conflicting IDs", naming.cases(self.body.observed.conflicts)),
+            ("The trial was then", self.body.trial.ending or self.body.trial.state),
+        ]
+
+
+@cache
+def meaning_of_kind(kind: Kind) -> type[Meaning]:
+    meaning: type[Meaning] = getattr(import_module(f"gate_service.ledger.kinds.{kind}"), kind.title().replace("_", ""))
+    return meaning
+
+
+def meaning_of(entry: Entry) -> Meaning:
+    return meaning_of_kind(entry.kind)(entry)
+
+
+def kinds_that(have: Callable[[type[Meaning]], bool]) -> list[Kind]:
+    return [kind for kind in Kind if have(meaning_of_kind(kind))]
