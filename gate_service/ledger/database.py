@@ -90,6 +90,7 @@ class Database(ABC):
                 connection.close()
 
     def _begun(self, write: bool) -> Any:
+        """With psycopg's pool, each call to a database that is down would wait for a time-out, and get no cause."""
         while True:
             try:
                 connection, fresh = self._idle.pop(), False

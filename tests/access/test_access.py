@@ -312,8 +312,8 @@ def test_people_come_by_token_certificate_or_oidc(serve, opened, tmp_path):
         claims |= {"iss": issuer.url, "aud": "gate", "sub": team, "exp": time.time() + 600, "team": team}
         return client(token=jwt.encode(claims, issuer.key, "RS256", {"kid": "one"}))
 
-    by_oidc("pipeline", actor="Ana").check(**RUN, service="bot", suite="on-github")
-    by_oidc("pipeline", user_login="dee").check(**RUN, service="bot", suite="on-gitlab")
+    by_oidc("pipeline", actor="Ana").submit(**RUN, service="bot", suite="on-github")
+    by_oidc("pipeline", user_login="dee").submit(**RUN, service="bot", suite="on-gitlab")
     job = by_oidc("pipeline")
     decision = job.evaluate(service="bot", candidate=RUN["candidate"], submitted=True)
     for sender in (client("ana"), client(token=tokens["dee"]), by_oidc("approver", login="ana", actor="other")):

@@ -14,7 +14,6 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from gate_service.ruling.findings import Findings
 from harness import eventually, ok, program
 
 from gate_service.access.callers import Caller
@@ -28,6 +27,7 @@ from gate_service.proof.attestation import verify_attestation
 from gate_service.proof.export import export_line, opa_log_line, read_export
 from gate_service.proof.keys import SigningKey
 from gate_service.proof.verification import verify_chain
+from gate_service.ruling.ruling import Ruling
 from releasegate import v1 as pb
 from releasegate.errors import Refused, VerificationFailed
 
@@ -235,7 +235,7 @@ def test_replay_needs_neither_the_files_nor_an_unexpired_waiver(history, engine,
 
 def test_replay_finds_a_decision_that_its_rules_did_not_make(gate, cli, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Findings, "add", lambda self, rule, answer: None)
+        patch.setattr(Ruling, "_add", lambda self, rule, answer: None)
         forged = gate.check("v1", ok("a", passed=False))
     out = cli("audit", "replay", forged.id, "--ledger", gate.location, code=1).stdout
     assert "eligible for limited trial -> hold" in out

@@ -49,8 +49,8 @@ def test_the_promotion_of_a_trial_that_was_not_ready_differs(gate, stage):
 def test_forged_counts_of_a_batch_differ(gate, count, forged, state):
     count_truly = observations.count_observations
 
-    def miscount(trial, *rest):
-        observed = count_truly(trial, *rest)
+    def miscount(engine, policy, trial, *rest):
+        observed = count_truly(engine, policy, trial, *rest)
         setattr(trial.tally, count, forged)
         return observed
 

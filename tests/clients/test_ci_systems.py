@@ -1,9 +1,9 @@
 """The shipped GitHub and GitLab examples, run by act and gitlab-ci-local against a server with the manual's grants."""
 
 import hashlib
-import platform
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys

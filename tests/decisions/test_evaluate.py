@@ -114,12 +114,18 @@ def test_without_a_service_there_is_no_history(gate):
 
 def test_every_fact_is_documented(gate, monkeypatch):
     seen, engine = set(), gate.gate.engine()
-    run = engine.run_alone
-    monkeypatch.setattr(engine, "run_alone", lambda job: seen.update(job[1].get("run", ())) or run(job))
+    run = engine.run
+
+    def noting_the_facts(jobs):
+        seen.update(name for rule, facts in jobs if rule.own for name in facts.get("run", ()))
+        return run(jobs)
+
+    monkeypatch.setattr(engine, "run", noting_the_facts)
     rule = "# METADATA\n# custom: {scope: run, codes: {X: {}}}\npackage gate.custom.x\n"
     rule += 'warn contains {"code": "X"} if true\n'
     spec = {"pass": {"min_lower_bound": 0.1}, "latency": {"p95_ms": 5}, "cost": {"max_total": 1}}
     gate.use(spec, x_rego=rule, examples_yaml=[{"decision": "hold"}])
     gate.override(decision_id=gate.check("v1", incomplete="killed").id, reason="a step has facts of its own")
+    gate.release("v2", ok("a", ms=1, cost=0))
     assert seen == set(RUN_FACTS)
     assert set(CASE_FACTS) == set(CASE_SCHEMA)

@@ -160,6 +160,8 @@ def test_a_case_that_the_policy_requires_and_waives_counts_towards_an_answer(gat
 
 @pytest.mark.parametrize(("case_id", "expected"), [("unit", []), ("eval", UNANSWERED)])
 def test_a_decision_from_before_open_holds_answers_only_a_hold_that_it_covers(gate, monkeypatch, case_id, expected):
+    replayed = gate.replayed
+    gate.replayed = lambda: replayed()[2:]  # These two stand-ins have today's summary under an old version.
     with monkeypatch.context() as older:
         older.setattr(evaluate, "FACTS_VERSION", 1)
         older.setattr(history, "unanswered_holds", lambda *given: ())

@@ -7,12 +7,13 @@ from harness import eventually, write_policy
 from gate_service.access.callers import Caller
 from gate_service.policy.loosening import loosened
 from gate_service.policy.policy import Policy
+from gate_service.policy.rules import shipped_sources
 
 WAIVER = "{case: a, code: CASE_FAILED, until: 2030-01-01, owner: ops, reason: known}"
 
 
 def policy(text):
-    return Policy("p", {"policy.yaml": text})
+    return Policy("p", {"policy.yaml": text} | shipped_sources())
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import pytest
 import yaml
 from harness import DATA, ROOT
 
+from gate_service.authoring.examples import examples_of
 from gate_service.parsing.id_lists import parse_ids
 from gate_service.policy.catalog import shipped_policy
 from gate_service.policy.policy import Policy
@@ -197,7 +198,7 @@ def test_the_policy_loader(embedded):
             changed = {name: with_odd_bytes(chance, files[name].encode()).decode(errors="replace")}
         try:
             policy = Policy("p", {"policy.yaml": "{}"} | changed | shipped_sources())
-            requests = [example.request for _, example in policy.examples]
+            requests = [example.request for _, example in examples_of(policy)]
         except InvalidInput as error:
             assert str(error).startswith(tuple(changed))
             outcomes.add("refused")

@@ -1,14 +1,24 @@
-"""Runs a released example against a server that is already running: example.py RELEASE NAME ADDRESS."""
+"""Runs a released example, whose servers are started by another Python: example.py RELEASE NAME PYTHON."""
 
 import importlib
 import runpy
 import subprocess
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager
+from unittest import mock
 
-release, name, address = sys.argv[1:]
+release, name, python = sys.argv[1:]
 sys.path.insert(0, release)
 stage = importlib.import_module("examples.stage")
+released_serving = stage.serving
+
+
+@contextmanager
+def serving(*arguments):
+    with ExitStack() as stack:
+        with mock.patch.object(stage, "GATE", [python, "-m", "gate_service"]):
+            server = stack.enter_context(released_serving(*arguments))
+        yield server
 
 
 def gate_command(address, *arguments):
@@ -18,6 +28,6 @@ def gate_command(address, *arguments):
     return code
 
 
-stage.running_gate = lambda policies=None: nullcontext(address)
+stage.serving = serving
 stage.gate_command = gate_command
 runpy.run_module(f"examples.{name}", run_name="__main__")

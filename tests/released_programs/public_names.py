@@ -79,7 +79,9 @@ def list_name(value, path):
     if inspect.isfunction(value):
         list_parameters(value, path)
     elif inspect.isclass(value) and issubclass(value, Message):
-        offers["names"].update(f"{path}.{field.name}" for field in value.DESCRIPTOR.fields)
+        # The messages of state.proto are rows of the query tables, and no call gives one.
+        fields = () if value.DESCRIPTOR.file.name.endswith("state.proto") else value.DESCRIPTOR.fields
+        offers["names"].update(f"{path}.{field.name}" for field in fields)
     elif inspect.isclass(value):
         offers["names"].update(f"{path} is a {base.__name__}" for base in value.__mro__[1:] if is_ours(base))
         for name in {name for base in value.__mro__ if is_ours(base) for name in vars(base)}:

@@ -78,7 +78,7 @@ def test_a_rollback_in_staging_bars_production_and_raises_an_alarm(gate):
         gate.release_decision(decision_id=second.id)
     [alarm] = gate.get_status(service="bot").alarms
     assert alarm.startswith("The current release in production, v1, was rolled back in")
-    assert gate.get_rollout(service="bot", digest="v1").state == "stopped"
+    assert gate.get_rollout(service="bot", digest="v1").state == "harmed"
 
 
 def test_an_override_upstream_is_no_promotion(gate):

@@ -46,4 +46,4 @@ def test_an_abandoned_trial_leaves_its_digest_current_only_if_it_was(gate):
 def test_a_harmed_release_that_had_no_trial_names_its_harm(gate):
     gate.adopt(service="bot", candidate={"digest": "v1"}, reason="was there")
     gate.check("v1", ok("a", critical=True))
-    assert rollout(gate, "v1") == ("stopped", ["EARLIER_CRITICAL_EFFECT"])
+    assert rollout(gate, "v1") == ("harmed", ["EARLIER_CRITICAL_EFFECT"])

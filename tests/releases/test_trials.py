@@ -123,7 +123,7 @@ def test_a_digest_stands_as_its_latest_news_says(gate):
     gate.check("v1", ok("a", passed=False), components={"prompt": "2"})
     assert rollout() == ("held", False)
     gate.check("v1", ok("a", critical=True), components={"prompt": "1"})
-    assert rollout() == ("stopped", True)
+    assert rollout() == ("harmed", True)
 
 
 def test_one_trial_runs_at_a_time_until_it_expires(gate):

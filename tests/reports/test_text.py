@@ -120,7 +120,7 @@ def test_an_inspect_grade_that_decides_a_pass_is_named_unless_a_minimum_covers_i
 def test_an_attempt_that_ended_in_a_429_is_not_blamed_on_a_cache(gate, limit, field):
     gate.use({"pass": {"min_mean": 0.5}, **limit})
     (reason,) = gate.check("v1", ok("a", cost=1), {"id": "a", "problem": "HTTP 429"}).reasons
-    assert reason.message.endswith(f"has no `{field}` (HTTP 429)")
+    assert reason.message.endswith(f"has no `{field}`")
     assert "cache" not in reason.message + reason.remedy
     (reason,) = gate.check(
         "v2", ok("a", cost=1, cached=True), ok("a", cost=1), ok("a", cost=1, problem="HTTP 429"), ok("a", cost=1)

@@ -10,11 +10,11 @@ from harness import codes, pairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate_service.decisions import batching
 from gate_service.facts.numbers import rounded_up
 from gate_service.facts.observations import trial_facts
 from gate_service.policy.policy import Policy
 from gate_service.policy.rules import shipped_rule, shipped_sources
+from gate_service.ruling import asking
 from gate_service.ruling.judge import judge
 from releasegate import v1 as pb
 
@@ -112,7 +112,7 @@ def test_judging_equal_cases_once_changes_nothing(embedded, policy, run):
     """Here nothing is shared or left out, so a fact missing from a rule's `reads` would show."""
     quick = decide(embedded, policy, run)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batching, "_read", lambda rule, facts, policy: (list(facts), policy))
+        patch.setattr(asking, "_read", lambda rule, facts, policy: (list(facts), policy))
         slow = decide(embedded, policy, run)
     assert (slow.reasons, slow.warnings, slow.summary) == (quick.reasons, quick.warnings, quick.summary)
 
@@ -131,7 +131,7 @@ COUNTS = st.integers(0, 12) | st.integers(0, 120)
 def test_each_engine_selects_the_least_of_the_eligible(embedded, opa, candidates):
     eligible = [(c["rank"], c.get("cost", float("inf")), index) for index, c in enumerate(candidates) if c["eligible"]]
     for engine in (embedded, opa):
-        answer = batching.ask_one(engine, shipped_rule("selection"), run={"candidates": candidates})
+        answer = asking.ask_one(engine, shipped_rule("selection"), run={"candidates": candidates})
         assert answer["selected"] == [index for *_, index in sorted(eligible)[:1]]
 
 
@@ -144,7 +144,7 @@ def test_the_engines_agree_on_trials(embedded, opa, tally, least, failure_rate, 
         "max_false_refusal_rate": refusal_rate,
     }
     facts = {"trial": trial_facts(pb.Trial(tally=tally, terms=terms, start_time=NOW), pb.TrialBasis(time=NOW))}
-    answers = [batching.ask_one(engine, shipped_rule("trial"), run=facts) for engine in (embedded, opa)]
+    answers = [asking.ask_one(engine, shipped_rule("trial"), run=facts) for engine in (embedded, opa)]
     one, other = ((a["state"], {finding["code"] for finding in a["hold"] + a["warn"]}) for a in answers)
     assert one == other
 

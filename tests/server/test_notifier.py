@@ -148,7 +148,7 @@ def test_a_failing_receiver_loses_nothing_and_no_secret_is_kept(notifying, opene
     eventually(lambda: len(server.events("notification_failed")) >= 2)
     assert [line["cause"] for line in server.events("notification_failed")[:2]] == [
         "HTTP 307; redirects are not followed, so correct the URL",
-        "ServerDisconnectedError",
+        "RemoteProtocolError",
     ]
     shows(server, 'gate_undelivered_events{receiver="pager"} 3.0')
     assert server.stop(signal.SIGINT) == 0

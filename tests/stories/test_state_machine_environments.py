@@ -130,7 +130,7 @@ class Team(RuleBasedStateMachine):
     @rule(digest=DIGESTS, steps=st.integers(1, 8))
     def go_by_the_book(self, digest, steps):
         for job in JOBS:
-            self.check(digest, job, "pass", "ci")
+            self.submit(digest, job, "pass", "ci")
         for step in [
             lambda: self.decide(digest, "ci"),
             lambda: self.release(-1, STAGING, "ci"),

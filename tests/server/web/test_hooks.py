@@ -12,7 +12,7 @@ class Cluster:
     def __init__(self, server, token):
         self.server, self.token, self.gate = server, token, server.client(token=token)
 
-    def submit(self, digest, **fields):
+    def check(self, digest, **fields):
         return self.gate.evaluate(
             service="assistant", candidate={"digest": digest}, required=["a"], measurements=[ok("a", **fields)]
         )
