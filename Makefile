@@ -34,7 +34,7 @@ lint-rego:  ## Needs opa and regal
 	REGAL_DISABLE_VERSION_CHECK=true regal lint policies/rules
 
 generate: .venv/installed-dev  ## The Python code, the policy schema, the rules' Wasm and the reference pages
-	$(BIN)/python scripts/generate_code.py
+	$(BIN)/python -m scripts.generate_code
 	$(BIN)/python scripts/generate_docs.py
 
 benchmark: .venv/installed  ## Needs opa and conftest

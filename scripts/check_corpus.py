@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from gate_service.engines.engine import Engine
+from gate_service.model.measurements import RETRIED
 from gate_service.policy.catalog import shipped_policy
 from gate_service.readers.formats import read_file
 from gate_service.readers.merging import run_of, variants_of
-from gate_service.readers.reading import RETRIED
 from gate_service.ruling.judge import judge
 from releasegate import is_eligible
 from releasegate import v1 as pb

@@ -1,4 +1,4 @@
-"""Writes the Python code and the policy's JSON Schema from the proto files, and then the rules' Wasm."""
+"""Writes the Python code, the policy's schema and the OpenAPI description from the proto files, and then the Wasm."""
 
 import json
 import re
@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf import descriptor_pb2
+
+from scripts.generate_openapi import openapi
 
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = ROOT / "clients/python/releasegate/v1"
@@ -85,6 +87,9 @@ def main() -> None:
     (PACKAGE / "__init__.py").write_text(package_index(files), encoding="utf-8")
     schema = policy_schema(next(file for file in files.file if file.name.endswith("/policy.proto")))
     (ROOT / "policies/policy.schema.json").write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")
+    (ROOT / "gate_service/server/web/openapi.json").write_text(
+        json.dumps(openapi(files), indent=1) + "\n", encoding="utf-8"
+    )
     # It imports the gate, which needs the messages that were just written.
     sys.exit(subprocess.run([sys.executable, ROOT / "scripts/generate_wasm.py"], check=False).returncode)
 

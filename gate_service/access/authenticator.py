@@ -2,13 +2,18 @@
 
 import hmac
 import re
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate_service.access.callers import Caller
-from gate_service.access.grants import TOKEN_PREFIX, read_grants, token_hash
+from gate_service.access.edits import untouched_grants
+from gate_service.access.grants import TOKEN_PREFIX, parse_grants, token_hash
 from gate_service.access.oidc import Issuers
+from gate_service.access.sign_in import Session, caller_of_session
+from gate_service.model.limits import MAX_POLICY_FILE_BYTES
 from gate_service.output.logs import Log
+from gate_service.parsing.text import read_text
 from releasegate.errors import InvalidInput, Unauthenticated
 from releasegate.wire import local_user
 
@@ -20,6 +25,8 @@ class Credentials:
     common_name: str = ""
     # What the client says of itself. It counts only where there is no access file.
     user: str = ""
+    # Of someone who has signed in to the console.
+    session: Session | None = None
 
     @property
     def is_jwt(self) -> bool:
@@ -31,22 +38,28 @@ class Authenticator:
     def __init__(self, access_file: Path | None, log: Log) -> None:
         self._path = access_file
         self._log = log
-        self._grants = read_grants(access_file) if access_file else None
+        self._good_text = read_text(access_file, MAX_POLICY_FILE_BYTES) if access_file else ""
+        self._good_grants = parse_grants(self._good_text, str(access_file))
+        self.grants = self._good_grants if access_file else None
         self._error = ""
-        self._issuers = Issuers()
+        self.issuers = Issuers()
 
     def refresh(self) -> None:
-        """Picks up an edit, so that deleting an entry revokes it. A broken edit keeps the last good file."""
-        if self._path:
-            try:
-                self._grants, self._error = read_grants(self._path), ""
-            except InvalidInput as error:
-                if str(error) != self._error:
-                    self._error = str(error)
-                    # The cause may quote a token that was pasted in the wrong place.
-                    self._log.error(
-                        "access_file_refused", cause=re.sub(rf"{TOKEN_PREFIX}[\w-]+", "(a token)", self._error)
-                    )
+        """Picks up an edit, so that deleting an entry revokes it, even if the same edit breaks the file."""
+        if not self._path:
+            return
+        text = ""
+        try:
+            text = read_text(self._path, MAX_POLICY_FILE_BYTES)
+            if text != self._good_text:
+                self._good_grants, self._good_text = parse_grants(text, str(self._path)), text
+            self.grants, self._error = self._good_grants, ""
+        except InvalidInput as error:
+            self.grants = untouched_grants(self._good_grants, self._good_text, text)
+            if str(error) != self._error:
+                self._error = str(error)
+                # The cause may quote a token that was pasted in the wrong place.
+                self._log.error("access_file_refused", cause=re.sub(rf"{TOKEN_PREFIX}[\w-]+", "(a token)", self._error))
 
     def identify(self, credentials: Credentials, operation: str) -> Caller:
         try:
@@ -56,17 +69,21 @@ class Authenticator:
             raise
 
     def _identify(self, credentials: Credentials) -> Caller:
-        grants = self._grants
+        grants = self.grants
         if grants is None:
             return Caller.unverified(credentials.user or local_user())
         if credentials.token and not credentials.is_jwt:
             presented = token_hash(credentials.token)
             for token in grants.tokens:
                 if hmac.compare_digest(token.sha256, presented):
+                    if token.HasField("expires") and token.expires.seconds <= time.time():
+                        raise Unauthenticated(f"the token expired on {token.expires.ToDatetime():%Y-%m-%d}")
                     return Caller.known_by("token", token.name, token)
             raise Unauthenticated("the token is not in the access file")
         if credentials.token:
-            return self._issuers.identify(credentials.token, grants.oidc)
+            return self.issuers.identify(credentials.token, grants.oidc)
+        if credentials.session:
+            return caller_of_session(credentials.session, grants.oidc)
         for grant in grants.certificates:
             if grant.common_name == credentials.common_name:
                 return Caller.known_by("certificate", grant.common_name, grant)

@@ -9,7 +9,8 @@ from gate_service.policy.catalog import Catalog
 from gate_service.policy.patterns import Patterns, overlap
 from releasegate import v1 as pb
 
-PIPELINE, MANAGER, AUDITOR, APPROVER, PREVIEW = ROLES = ("pipeline", "manager", "auditor", "approver", "preview")
+ROLES = ("pipeline", "manager", "auditor", "approver", "preview", "observer")
+PIPELINE, MANAGER, AUDITOR, APPROVER, PREVIEW, OBSERVER = ROLES
 
 Grant = pb.TokenGrant | pb.OidcGrant | pb.CertificateGrant
 

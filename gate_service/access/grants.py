@@ -1,9 +1,12 @@
 """The access file."""
 
+import contextlib
 import hashlib
 import os
 import re
 import secrets
+import shutil
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,7 +23,7 @@ from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
 TOKEN_PREFIX = "gate_"
-_OPTIONAL = ("environments", "person_claim")
+_OPTIONAL = ("environments", "person_claim", "expires", "client_id", "client_secret_env", "audience")
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
@@ -47,6 +50,8 @@ def parse_grants(text: str, name: str) -> pb.AccessSpec:
 
 
 def _checked(document: Document) -> pb.AccessSpec:
+    if isinstance(document.value, dict):  # Deleting a section's last entry leaves its heading, which grants nothing.
+        document.value.update({name: [] for name, entries in document.value.items() if entries is None})
     spec = to_message(pb.AccessSpec, document, blanks=False)
     for section, grants in spec.ListFields():
         for index, grant in enumerate(grants):
@@ -61,6 +66,12 @@ def _checked(document: Document) -> pb.AccessSpec:
         if not re.fullmatch(r"[0-9a-f]{64}", token.sha256):
             raise document.error(["tokens", index, "sha256"], "must be a hash; `gate token create` makes one")
     for index, oidc in enumerate(spec.oidc):
+        if not oidc.audience and not oidc.client_id:
+            raise document.error(["oidc", index], "needs audience, or client_id for signing in")
+        if bool(oidc.client_id) != bool(oidc.client_secret_env):
+            raise document.error(["oidc", index], "client_id and client_secret_env go together")
+        if oidc.client_id and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", oidc.client_secret_env):
+            raise document.error(["oidc", index, "client_secret_env"], "must name a variable, and not be the secret")
         if not is_safe_url(oidc.issuer):
             raise document.error(["oidc", index, "issuer"], "must be an https:// URL")
         if not any(pattern.strip("*") for pattern in oidc.claims.values()):
@@ -68,7 +79,9 @@ def _checked(document: Document) -> pb.AccessSpec:
     return spec
 
 
-def create_token(path: Path, name: str, role: str, services: list[str], environments: Sequence[str] = ()) -> str:
+def create_token(
+    path: Path, name: str, role: str, services: list[str], environments: Sequence[str] = (), days: int | None = None
+) -> str:
     """Adds a token's hash to the file, and returns the token, which is stored nowhere."""
     text = read_text(path, MAX_POLICY_FILE_BYTES) if path.exists() else ""
     spec = parse_grants(text, str(path))
@@ -76,6 +89,8 @@ def create_token(path: Path, name: str, role: str, services: list[str], environm
         raise InvalidInput(f"{path}: has a token named {name!r} already; delete its entry to replace it")
     token = TOKEN_PREFIX + secrets.token_urlsafe(32)
     grant = pb.TokenGrant(name=name, sha256=token_hash(token), role=role, services=services, environments=environments)
+    if days:
+        grant.expires.FromSeconds(int(time.time()) + days * 86_400)
     line = yaml.safe_dump(to_plain(grant, defaults=False), default_flow_style=True, sort_keys=False, width=2**20)
     # The entry goes into the text, so that the file keeps its comments.
     if section := re.search(r"(?m)^tokens:[ \t]*(#.*)?\r?\n(?=(?:[ \t]*(?:#.*)?\r?\n)*( *)-|)", text):
@@ -85,10 +100,16 @@ def create_token(path: Path, name: str, role: str, services: list[str], environm
     else:
         text = f"{text.rstrip()}\ntokens:\n  - {line}".lstrip()
     parse_grants(text, str(path))
-    draft = path.with_name(f".{path.name}.new")
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.new")
     try:
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+            with contextlib.suppress(PermissionError):  # Only root may give a file away.
+                shutil.chown(draft, target.stat().st_uid, target.stat().st_gid)
         draft.write_text(text, encoding="utf-8")
-        os.replace(draft, path)
+        os.replace(draft, target)
     except OSError as error:
         raise InvalidInput(f"{path}: {error.strerror}") from None
     return token

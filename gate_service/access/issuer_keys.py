@@ -3,6 +3,7 @@
 import threading
 import time
 from math import inf
+from typing import Any
 
 import httpx
 import jwt
@@ -63,10 +64,19 @@ class IssuerKeys:
             self._tried_at, self._fetching = time.monotonic(), None
 
 
+def issuers_client() -> httpx.Client:
+    return httpx.Client(timeout=_TIMEOUT_SECONDS)
+
+
+def settings_of(client: httpx.Client, issuer: str) -> dict[str, Any]:
+    settings = dict(client.get(f"{issuer.rstrip('/')}/.well-known/openid-configuration").raise_for_status().json())
+    places = ("jwks_uri", "authorization_endpoint", "token_endpoint", "userinfo_endpoint")
+    if not all(is_safe_url(settings[name]) for name in places if name in settings):
+        raise ValueError("an issuer must be asked over TLS")
+    return settings
+
+
 def _published_keys(issuer: str) -> dict[str | None, jwt.PyJWK]:
-    with httpx.Client(timeout=_TIMEOUT_SECONDS) as client:
-        settings = client.get(f"{issuer.rstrip('/')}/.well-known/openid-configuration").raise_for_status().json()
-        if not is_safe_url(settings["jwks_uri"]):
-            raise ValueError("keys must come over TLS")
-        keys = jwt.PyJWKSet.from_dict(client.get(settings["jwks_uri"]).raise_for_status().json())
+    with issuers_client() as client:
+        keys = jwt.PyJWKSet.from_dict(client.get(settings_of(client, issuer)["jwks_uri"]).raise_for_status().json())
     return {key.key_id: key for key in keys.keys}

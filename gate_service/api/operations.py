@@ -7,11 +7,13 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from gate_service.access.callers import APPROVER, AUDITOR, MANAGER, PIPELINE, PREVIEW, ROLES, Caller
-from gate_service.audit import attest, decision_details, proofs, redact, search
+from gate_service.access.callers import APPROVER, AUDITOR, MANAGER, OBSERVER, PIPELINE, PREVIEW, ROLES, Caller
+from gate_service.audit import access, attest, decision_details, proofs, redact, search
 from gate_service.authoring import loading
 from gate_service.calls.gate import Call, Gate
-from gate_service.decisions import evaluate, selection, submit
+from gate_service.calls.recording import once_verdicts_are_recorded
+from gate_service.decisions import baselines, evaluate, selection, submit
+from gate_service.decisions.stored_policies import new_call
 from gate_service.ledger.entry import copy_of
 from gate_service.ledger.store import Store
 from gate_service.model.validation import check_message
@@ -28,7 +30,6 @@ from gate_service.releases import (
     status,
     trials,
 )
-from gate_service.releases.trial_verdict import UnrecordedVerdict
 from releasegate import GateApi
 from releasegate.errors import Forbidden
 
@@ -53,6 +54,7 @@ class Operation:
 # In place of a field. A listing is for the service that it names, or else for all that the caller may see.
 LISTING, WHOLE_LEDGER = "(listing)", "(whole ledger)"
 
+_READING = tuple(role for role in ROLES if role != OBSERVER)
 _RELEASING = (PIPELINE, MANAGER)
 _AUDITING = (AUDITOR, MANAGER)
 _MANAGING = (MANAGER,)
@@ -63,29 +65,32 @@ _HERE, _EVERYWHERE = Needs.ITS_ENVIRONMENT, Needs.ALL_ENVIRONMENTS
 OPERATIONS = {
     "Evaluate": Operation(evaluate.evaluate, _SENDING, "service"),
     "Submit": Operation(submit.submit, _SENDING, "service"),
-    "ListSubmissions": Operation(submit.list_submissions, ROLES, "service"),
+    "RecordBaseline": Operation(baselines.record_baseline, _RELEASING, "service", _EVERYWHERE),
+    "ListSubmissions": Operation(submit.list_submissions, _READING, "service"),
     "ReleaseDecision": Operation(direct_release.release_decision, _RELEASING, "decision_id", _HERE),
     "Approve": Operation(approvals.approve, _APPROVING, "record_id", _HERE),
     "Reject": Operation(approvals.reject, _APPROVING, "record_id", _HERE),
     "Select": Operation(selection.select, _RELEASING, "service"),
     "StartTrial": Operation(trials.start_trial, _RELEASING, "decision_id", _HERE),
     "ObserveTrial": Operation(observations.observe_trial, _RELEASING, "trial_id", _HERE),
+    "Observe": Operation(observations.observe, _RELEASING, "service", _HERE),
     "PromoteTrial": Operation(trials.promote_trial, _RELEASING, "trial_id", _HERE),
     "StopTrial": Operation(trials.stop_trial, _RELEASING, "trial_id", _HERE),
     "AbandonTrial": Operation(trials.abandon_trial, _RELEASING, "trial_id", _HERE),
     "Rollback": Operation(rollback.rollback, _RELEASING, "service", _HERE),
     "RecordRevision": Operation(revisions.record_revision, _RELEASING, "service", _HERE),
     "Attest": Operation(attest.attest, _RELEASING, "decision_id"),
-    "GetDecision": Operation(decision_details.get_decision, ROLES, "decision_id"),
-    "ListDecisions": Operation(search.list_decisions, ROLES, LISTING),
-    "GetTrial": Operation(trials.get_trial, ROLES, "trial_id"),
-    "GetPlan": Operation(status.get_plan, ROLES, "service"),
-    "GetStatus": Operation(status.get_status, ROLES, "service"),
-    "GetRollout": Operation(status.get_rollout, ROLES, "service"),
-    "ListServices": Operation(status.list_services, ROLES, LISTING),
-    "ListPolicies": Operation(loading.list_policies, ROLES, LISTING),
-    "GetPolicy": Operation(search.get_policy, ROLES, LISTING),
-    "GetPublicKeys": Operation(proofs.get_public_keys, ROLES, LISTING),
+    "GetDecision": Operation(decision_details.get_decision, _READING, "decision_id"),
+    "ListDecisions": Operation(search.list_decisions, _READING, LISTING),
+    "GetTrial": Operation(trials.get_trial, _READING, "trial_id"),
+    "GetPlan": Operation(status.get_plan, _READING, "service"),
+    "GetStatus": Operation(status.get_status, _READING, "service"),
+    "GetRollout": Operation(status.get_rollout, _READING, "service"),
+    "ListServices": Operation(status.list_services, _READING, LISTING),
+    "ListPolicies": Operation(loading.list_policies, _READING, LISTING),
+    "GetPolicy": Operation(search.get_policy, _READING, LISTING),
+    "GetPublicKeys": Operation(proofs.get_public_keys, _READING, LISTING),
+    "ActivatePolicy": Operation(loading.activate_policy, _MANAGING, WHOLE_LEDGER, _EVERYWHERE),
     "Adopt": Operation(manager_actions.adopt, _MANAGING, "service", _HERE),
     "Override": Operation(manager_actions.override, _MANAGING, "decision_id", _HERE),
     "Reconcile": Operation(manager_actions.reconcile, _MANAGING, "service", _EVERYWHERE),
@@ -95,9 +100,10 @@ OPERATIONS = {
     "RedactOld": Operation(redact.redact_old, _MANAGING, LISTING, _EVERYWHERE),
     "RecordCorrection": Operation(corrections.record_correction, _MANAGING, "service", _EVERYWHERE),
     "WithdrawCorrection": Operation(corrections.withdraw_correction, _MANAGING, "correction_id", _EVERYWHERE),
-    "ListRecords": Operation(search.list_records, _AUDITING, LISTING),
-    "GetRecord": Operation(search.get_record, _AUDITING, "record_id"),
-    "ListReleases": Operation(search.list_releases, _AUDITING, LISTING),
+    "ListRecords": Operation(search.list_records, _READING, LISTING),
+    "GetRecord": Operation(search.get_record, (*_AUDITING, APPROVER, PIPELINE), "record_id"),
+    "ListReleases": Operation(search.list_releases, _READING, LISTING),
+    "GetAccess": Operation(access.get_access, _AUDITING, WHOLE_LEDGER),
     "ExportRecords": Operation(proofs.export_records, _AUDITING, WHOLE_LEDGER),
     "VerifyLedger": Operation(proofs.verify_ledger, _AUDITING, WHOLE_LEDGER),
     "CreateCheckpoint": Operation(proofs.create_checkpoint, _AUDITING, WHOLE_LEDGER),
@@ -123,17 +129,15 @@ def call(gate: Gate, caller: Caller, name: str, request: Any) -> Message:
             setattr(request, field, store.brief(getattr(request, field)).body.id)
         if cause := _beyond_grant(store, caller, name, request, service):
             raise _refusal(gate, caller, name, cause)
-        this = Call(gate, caller, store.not_before_last_record(gate.clock()), caller.view_of(gate.catalog), service)
-    while True:
-        try:
-            return operation.run(this, request)
-        except UnrecordedVerdict as found:
-            trials.record_verdict(this, found.trial_id)
+        this = new_call(gate, store, caller, service)
+    return once_verdicts_are_recorded(this, lambda: operation.run(this, request))
 
 
-def may(caller: Caller, name: str) -> bool:
-    """Whether the caller could do this for some service."""
+def may(caller: Caller, name: str, environment: str = "") -> bool:
+    """Whether the caller could do this for some service, in the environment if one is given."""
     operation = OPERATIONS[name]
+    if caller.environments and (operation.needs is _EVERYWHERE or environment not in ("", *caller.environments)):
+        return False
     return caller.role in operation.roles and (caller.sees_everything or operation.authorised_by != WHOLE_LEDGER)
 
 

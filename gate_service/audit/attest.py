@@ -2,19 +2,23 @@
 
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
+from gate_service.decisions.policy_choice import service_policy
+from gate_service.decisions.views import holds_of
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
 from gate_service.model.approvals import counted_approvers
 from gate_service.model.identity import identity
-from gate_service.model.stages import Route, Stage, Step
+from gate_service.model.stages import MAY_RUN, Route, Stage, Step
 from gate_service.releases import lifecycle
 from gate_service.releases.environments import opinions_on
+from gate_service.releases.pending import start_of
 from gate_service.releases.recheck import Recheck, refusal, same_as, unless_refused
 from releasegate import v1 as pb
 from releasegate.errors import Refused
 
 
 def attest(call: Call, request: pb.AttestRequest) -> pb.AttestResponse:
+    from gate_service.proof.attestation import Stated
     from gate_service.proof.attestation import attest as sign
     from gate_service.proof.keys import SigningKey
 
@@ -43,8 +47,23 @@ def attest(call: Call, request: pb.AttestRequest) -> pb.AttestResponse:
                 raise
             eligible = False
     with call.gate.ledger.reading() as store:
-        approvers = _approvers(store, decision)
-    return pb.AttestResponse(envelope=sign(decision, key, eligible=eligible, approvers=approvers, overrides=overrides))
+        approvers, state = _approvers(store, decision), store.state(call.service)
+        lacks = _lacks(call, store, decision) if eligible else {}
+        rejected = any(state.environment(name).rejections_of(decision.body.candidate) for name in lacks)
+    stated = Stated(eligible=eligible, rejected=rejected, approvers=approvers, overrides=overrides, lacks=lacks)
+    return pb.AttestResponse(envelope=sign(decision, key, stated))
+
+
+def _lacks(call: Call, store: Store, decision: Entry) -> dict[str, list[str]]:
+    """By environment: the codes that keep the candidate from starting there, or a rejection that came since."""
+    policy, found = service_policy(call, store), {}
+    for here in map(store.state(call.service).environment, policy.environment_names):
+        has_begun = lifecycle.of_decision(call, store, here, decision).stage in MAY_RUN
+        step = None if has_begun else start_of(call, store, here, policy, decision)
+        opinions = pb.StepFacts(rejecters=[each.person for each in here.rejections_of(decision.body.candidate)])
+        reasons = step.lacks if step else holds_of(call, policy, pb.HistoryFacts(step=opinions), "approvals")
+        found[here.name] = list(dict.fromkeys(reason.code for reason in reasons))
+    return found
 
 
 def _standings(call: Call, store: Store, decision: Entry) -> list[lifecycle.Standing]:

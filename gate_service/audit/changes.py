@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from gate_service.decisions.history import results_in
 from gate_service.facts.cases import Cases
-from gate_service.facts.comparison import pair, shares_of
+from gate_service.facts.comparison import Results, pair, shares_of
 from gate_service.ledger.briefs import Brief
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
 from gate_service.model.identity import components_of, identity
 from gate_service.model.stages import Route
+from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
 from releasegate.errors import VerificationFailed
 
@@ -30,16 +31,23 @@ def release_of_its_time(store: Store, decision: Entry) -> pb.Changes | None:
 
 
 def comparison_with_release(
-    store: Store, decision: Entry, cases: Cases, rows: Iterable[pb.CaseResult]
+    store: Store, decision: Entry, policy: Policy, cases: Cases, rows: Iterable[pb.CaseResult]
 ) -> pb.Comparison | None:
     """It also gives each row its share in the release."""
     history = decision.body.basis.history
-    baseline_id = history.release_decision_id if history.release_id else history.baseline_id
-    results = results_in(store, baseline_id)
+    if history.changed_judges:
+        return None
+    basis, baseline_id = decision.body.basis, history.release_decision_id if history.release_id else history.baseline_id
+    if history.baseline_records:  # What the rules read is in the record.
+        kept = zip(cases.required, basis.release_passes, basis.release_verdicts, strict=False)
+        results: Results = {case.id: (passes, verdicts) for case, passes, verdicts in kept if verdicts}
+        baseline_id = history.baseline_records[0]
+    else:
+        results = policy.under_todays_ids(results_in(store, baseline_id))
     for row in rows:
         if before := results.get(row.id):
             row.release_share = before[0] / before[1]
-    found = pair(shares_of(cases.required), results).comparison
+    found = pair(shares_of(cases.required), results, looking_again=bool(history.earlier_attempts)).comparison
     found.baseline_id = baseline_id
     return found if found.pairs else None
 

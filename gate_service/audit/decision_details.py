@@ -1,7 +1,7 @@
 """One decision, with what a reader may ask for beside it: its cases, its attempts, and how it compares."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gate_service.audit.changes import comparison_with_release, later_events, release_of_its_time
 from gate_service.audit.search import copy_marked
@@ -9,7 +9,9 @@ from gate_service.calls.gate import Call
 from gate_service.decisions.history import passed_before
 from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.facts.cases import Cases, case_facts
-from gate_service.ledger.entry import Entry
+from gate_service.facts.comparison import results_of
+from gate_service.facts.repeats import limit_attempts
+from gate_service.ledger.entry import Entry, copy_of
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.store import Store
 from gate_service.model.identity import normal_id, normal_ids
@@ -33,13 +35,17 @@ def _details(call: Call, store: Store, entry: Entry, request: pb.GetDecisionRequ
         policy = policy_as_it_was(call.gate, store, entry.body.decision.policy)
         before = passed_before(store, policy, history.baseline_id)
         if only and not changes:
-            whole, before = _only_of(only, whole), [only] if only in before else []
+            history = copy_of(history)
+            whole, before = _only_of(only, whole, history), [only] if only in before else []
         cases = case_facts(whole, policy, history, before)
+        if entry.body.basis.facts_version >= 3:
+            limit_attempts(policy, cases.required)
         if request.include_cases or only:
             response.cases.extend(_rows(entry, whole, cases, only, with_attempts=request.include_measurements))
             if policy.spec.latency.HasField("p95_ms"):
                 response.max_p95_ms = policy.spec.latency.p95_ms
-        if changes and (comparison := comparison_with_release(store, entry, cases, response.cases)):
+        _give_baseline_shares(whole, response.cases)
+        if changes and (comparison := comparison_with_release(store, entry, policy, cases, response.cases)):
             changes.comparison.CopyFrom(comparison)
     if changes:
         response.changes.CopyFrom(changes)
@@ -48,9 +54,18 @@ def _details(call: Call, store: Store, entry: Entry, request: pb.GetDecisionRequ
     return response
 
 
-def _only_of(case_id: str, request: pb.EvaluateRequest) -> pb.EvaluateRequest:
-    """So that one row does not cost the facts of every case."""
+def _give_baseline_shares(request: pb.EvaluateRequest, rows: Iterable[pb.CaseResult]) -> None:
+    """From the baseline that came with the request. The release's take their place, if it has any."""
+    results = results_of(request.baseline)
+    for row in rows if results else ():
+        if before := results.get(row.id):
+            row.release_share = before[0] / before[1]
+
+
+def _only_of(case_id: str, request: pb.EvaluateRequest, history: pb.HistoryFacts) -> pb.EvaluateRequest:
+    """So that one row does not cost the facts of every case. It changes the history to fit."""
     ids = normal_ids([attempt.id for attempt in request.measurements])
+    history.earlier_attempts = ids[len(ids) - history.earlier_attempts :].count(case_id)
     return pb.EvaluateRequest(
         required=[case_id] if case_id in normal_ids(request.required) else [],
         measurements=[request.measurements[index] for index, each in enumerate(ids) if each == case_id],

@@ -21,6 +21,7 @@ from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, Refused
 
 _RECORDS_A_CALL = 100
+_RUNS = (Kind.SUBMISSION, Kind.DECISION)
 
 
 class _Spared(Exception):
@@ -28,7 +29,7 @@ class _Spared(Exception):
 
 
 def redact(call: Call, request: pb.RedactRequest) -> pb.RedactResponse:
-    """A decision copies its submissions' evidence. A repeat finishes what a crash left undone."""
+    """A decision copies the evidence of the candidate's other runs. A repeat finishes what a crash left undone."""
 
     def also(record_ids: Collection[str]) -> None:
         for record_id in record_ids:
@@ -38,14 +39,14 @@ def redact(call: Call, request: pb.RedactRequest) -> pb.RedactResponse:
     event = _redact_one(call, request)
     with call.gate.ledger.reading() as store:
         named = store.brief(request.record_id)
-    submissions = [named.body.id] if named.kind is Kind.SUBMISSION else list(named.body.decision.submissions)
+    submissions = [*named.body.decision.submissions, *[named.body.id] * (named.kind in _RUNS)]
     also(submissions)
     # No decision can be made from them any more, so this finds all there will be.
     with call.gate.ledger.reading() as store:
         decisions = [decision.body.id for decision in _decisions_from(store, named, submissions)]
     also(decisions)
     call.gate.ledger.database.scrub()
-    copies = [record_id for record_id in (*submissions, *decisions) if record_id != named.body.id]
+    copies = [record_id for record_id in dict.fromkeys((*submissions, *decisions)) if record_id != named.body.id]
     return pb.RedactResponse(event=event, copies=copies)
 
 
@@ -102,10 +103,10 @@ def _is_spared(store: Store, entry: Brief, before: datetime) -> bool:
     if entry.damaged:
         return True  # Nobody can say what it is, and its bytes may show what happened.
     needed = set(_relied_on(store.state(entry.body.service)))
-    if entry.kind is Kind.SUBMISSION:
-        copies = _decisions_from(store, entry, [entry.body.id])
-        return any(copy.body.id in needed or (copy.time >= before and not copy.redacted) for copy in copies)
-    return (entry.body.trial.id or entry.body.id) in needed
+    copies = _decisions_from(store, entry, [entry.body.id] if entry.kind in _RUNS and entry.body.service else [])
+    return (entry.body.trial.id or entry.body.baseline.release_id or entry.body.id) in needed or any(
+        copy.body.id in needed or (copy.time >= before and not copy.redacted) for copy in copies
+    )
 
 
 def _relied_on(state: State) -> Iterator[str]:

@@ -4,15 +4,15 @@ Both read records through the API and run the rules here, so neither takes a ser
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import UTC
 from functools import lru_cache
 
+from gate_service.audit.replay_live import rerun_trial, rerun_watch
+from gate_service.audit.rerun import Rerun, findings_of
 from gate_service.decisions.selection import choose
 from gate_service.engines.engine import Engine
 from gate_service.facts.cases import FACTS_VERSION
 from gate_service.facts.comparison import Results, results_of
-from gate_service.facts.observations import by_id
 from gate_service.ledger.entry import Entry, copy_of
 from gate_service.ledger.kind import Kind
 from gate_service.model.identity import unique_ids
@@ -20,7 +20,6 @@ from gate_service.model.stages import Stage
 from gate_service.policy.policy import DECISIONS, Policy
 from gate_service.policy.rules import CHECKS
 from gate_service.ruling.judge import judge, with_floor
-from gate_service.ruling.trials import count_observations, judge_trial, rules_of_trial
 from releasegate import GateApi
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
@@ -29,35 +28,11 @@ from releasegate.errors import InvalidInput
 _LAST_SUMMARY_FIELD = {1: 15}
 
 
-@dataclass
-class Rerun:
-    """One record's verdict then and now. A finding is its code, and its case or its controller if it has one."""
-
-    id: str
-    service: str
-    digest: str
-    before: str
-    # "redacted" if the evidence is gone.
-    after: str
-    gained: list[str] = field(default_factory=list)
-    lost: list[str] = field(default_factory=list)
-    # Other parts of the answer that differ.
-    changed: list[str] = field(default_factory=list)
-    # Whether a policy's own rules had a say, which could not be run for want of OPA.
-    partly: bool = False
-
-    @property
-    def result(self) -> str:
-        if self.after not in (self.before, "redacted") or self.gained or self.lost or self.changed:
-            return "differs"
-        return "redacted" if self.after == "redacted" else "partly" if self.partly else "same"
-
-
 class Replayer:
     def __init__(self, api: GateApi, engine: Engine) -> None:
         self._api = api
-        self._engine = engine
-        self._stored_policy = lru_cache(maxsize=16)(self._fetch_policy)
+        self.engine = engine
+        self.stored_policy = lru_cache(maxsize=16)(self._fetch_policy)
         self.entry = lru_cache(maxsize=4)(self._fetch_entry)
 
     def replay(self, entry: Entry) -> Rerun:
@@ -65,11 +40,13 @@ class Replayer:
         if not _has_verdict(body):
             raise InvalidInput(f"{body.id} is a record of the kind {entry.kind}, and has no verdict to replay")
         if body.HasField("basis") and entry.policy:
-            rerun = self._rerun(entry, self._stored_policy(entry.policy.name, entry.policy.digest))
+            rerun = self._rerun(entry, self.stored_policy(entry.policy.name, entry.policy.digest))
         else:
             rerun = Rerun(body.id, body.service, body.candidate.digest, body.trial.state, body.trial.state)
         if _has_trial_verdict(body):
-            self._rerun_trial(entry, rerun)
+            rerun_trial(self, entry, rerun)
+        if body.HasField("watch"):
+            rerun_watch(self, entry, rerun)
         return rerun
 
     def replay_all(self, records: Iterable[pb.Record]) -> Iterator[Rerun]:
@@ -93,12 +70,16 @@ class Replayer:
             return rerun
         if holder.redacted:
             return rerun
-        rerun.partly = bool(policy.own_rules) and not self._engine.has_opa
+        # A backtest says what today's gate would do.
+        version = basis.facts_version if policy.ref == entry.policy else FACTS_VERSION
+        rerun.partly = bool(policy.own_rules) and not self.engine.has_opa
         if entry.kind is Kind.SELECTION and rerun.partly:
             rerun.after = rerun.before
             return rerun
         if entry.kind is Kind.SELECTION:
-            selection = choose(self._engine, policy, holder.whole_request(), body.selection.time.ToDatetime(UTC))
+            selection = choose(
+                self.engine, policy, holder.whole_request(), body.selection.time.ToDatetime(UTC), version
+            )
             rerun.after = _choice(selection)
             then, now = _standings(body.selection), _standings(selection)
             parts = {
@@ -114,12 +95,12 @@ class Replayer:
                 request = with_floor(request, self.entry(basis.floor_id).request)
             results = self._release_results(entry, policy, request)
             decision = judge(
-                self._engine, policy, request, time, self._history(entry, policy), before, results
+                self.engine, policy, request, time, self._history(entry, policy), before, results, version
             ).decision
             if rerun.partly:
                 _take_own_findings(decision, body.decision)
             rerun.after = decision.decision
-            then, now = _findings(body.decision.reasons), _findings(decision.reasons)
+            then, now = findings_of(body.decision.reasons), findings_of(decision.reasons)
             parts = {
                 "values or order of the reasons": then != now
                 or _values(body.decision.reasons) == _values(decision.reasons),
@@ -136,7 +117,7 @@ class Replayer:
     def _history(self, entry: Entry, policy: Policy) -> pb.HistoryFacts:
         """A run from before there were suites stands for them all, or SUITE_MISSING would hide every other flip."""
         history, ref = entry.body.basis.history, entry.body.decision.policy
-        if not policy.spec.suites or history.suites or self._stored_policy(ref.name, ref.digest).spec.suites:
+        if not policy.spec.suites or history.suites or self.stored_policy(ref.name, ref.digest).spec.suites:
             return history
         history = copy_of(history)
         history.suites.extend(pb.SuiteFacts(name=name) for name in policy.spec.suites)
@@ -145,54 +126,17 @@ class Replayer:
     def _release_results(self, entry: Entry, policy: Policy, request: pb.EvaluateRequest) -> Results:
         """What the record kept of them. An edited policy may need more, which only the release's evidence has."""
         basis, ref = entry.body.basis, entry.body.decision.policy
-        if not (policy.compares_with_baseline and (decision_id := basis.history.release_decision_id)):
+        decision_id = next(iter(basis.history.baseline_records), basis.history.release_decision_id)
+        if not (policy.compares_with_baseline and decision_id):
             return {}
-        original = self._stored_policy(ref.name, ref.digest)
+        original = self.stored_policy(ref.name, ref.digest)
         required = unique_ids(request.required, original.required, basis.history.retained_cases)
         recorded = zip(required, basis.release_passes, basis.release_verdicts, strict=False)
         kept = {case_id: (passes, verdicts) for case_id, passes, verdicts in recorded if verdicts}
         if policy.digest == ref.digest or (original.compares_with_baseline and not basis.release_verdicts):
             return kept
         evidence = pb.Evidence.FromString(self.entry(decision_id).record.evidence)
-        return policy.under_todays_ids(results_of(evidence.measurements) or kept)
-
-    def _rerun_trial(self, entry: Entry, rerun: Rerun) -> None:
-        """Counts the record's observations again on top of the record before, and asks the trial's own rules."""
-        body, recorded = entry.body, entry.body.trial
-        policy = self._stored_policy(recorded.policy.name, recorded.policy.digest)
-        basis = body.trial_basis if body.HasField("trial_basis") else pb.TrialBasis(time=entry.time)
-        trial = copy_of(self.entry(str(basis.previous_seq)).body.trial if basis.previous_seq else recorded)
-        if any(rule.own for rule in rules_of_trial(policy, recorded)) and not self._engine.has_opa:
-            rerun.partly = True
-            return
-        if not basis.previous_seq:
-            trial.state = ""
-        elif entry.kind is Kind.OBSERVATION and not entry.redacted:
-            sent = by_id(entry.whole_request().measurements)
-            rows = {case_id: sent[case_id] for case_id in (*body.observed.cases, *body.observed.counted_again)}
-            count_observations(
-                self._engine, policy, trial, basis.added_critical_cases, rows, basis.time.ToDatetime(UTC)
-            )
-            trial.tally.ClearField("cut_batches")
-            trial.tally.cut_batches.extend(recorded.tally.cut_batches)
-            trial.tally.more_cut_batches = recorded.tally.more_cut_batches
-        elif entry.kind is not Kind.PROMOTION:
-            trial.tally.CopyFrom(recorded.tally)
-        if entry.kind is Kind.TRIAL_START:
-            trial.ClearField("tally")
-        if entry.kind is Kind.PROMOTION:
-            trial.ending = ""
-        trial.carried.CopyFrom(recorded.carried)
-        judge_trial(self._engine, policy, trial, basis)
-        then, now = _findings(recorded.reasons), _findings(trial.reasons)
-        rerun.gained += sorted(now - then)
-        rerun.lost += sorted(then - now)
-        if not body.HasField("basis"):
-            rerun.after = "redacted" if entry.redacted and trial.state == recorded.state else trial.state
-        elif trial.state != (Stage.READY if entry.kind is Kind.PROMOTION else recorded.state):
-            rerun.changed.append(f"the trial's state, which is {trial.state}")
-        if trial.tally != recorded.tally:
-            rerun.changed.append("the trial's counts")
+        return policy.under_todays_ids({**results_of(evidence.measurements), **kept})
 
     def _fetch_entry(self, record_id: str) -> Entry:
         return Entry.checked(self._api.get_record(record_id=record_id).record)
@@ -211,7 +155,7 @@ def _take_own_findings(decision: pb.EvaluateResponse, recorded: pb.EvaluateRespo
 
 
 def _has_verdict(body: pb.RecordBody) -> bool:
-    return body.HasField("basis") or _has_trial_verdict(body)
+    return body.HasField("basis") or body.HasField("watch") or _has_trial_verdict(body)
 
 
 def _has_trial_verdict(body: pb.RecordBody) -> bool:
@@ -228,10 +172,6 @@ def _as_of(facts_version: int, summary: pb.Summary) -> pb.Summary:
     return summary
 
 
-def _findings(reasons: Sequence[pb.Reason]) -> set[str]:
-    return {f"{reason.code} {reason.case_id}".strip() for reason in reasons}
-
-
 def _values(reasons: Sequence[pb.Reason]) -> list[tuple[str, str, str, float, float]]:
     """Without the wording, which may change between releases and engines."""
     return [(reason.code, reason.case_id, reason.group, reason.observed, reason.limit) for reason in reasons]
@@ -242,5 +182,5 @@ def _choice(selection: pb.SelectResponse) -> str:
 
 
 def _standings(selection: pb.SelectResponse) -> set[str]:
-    findings = {f"{s.name}: {finding}" for s in selection.candidates for finding in _findings(s.reasons)}
+    findings = {f"{s.name}: {finding}" for s in selection.candidates for finding in findings_of(s.reasons)}
     return findings | {f"group {group.group}: {group.selected or 'review'}" for group in selection.groups}

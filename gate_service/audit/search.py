@@ -20,7 +20,7 @@ from gate_service.model.validation import check_name
 from gate_service.output.words import shorten, suggestion
 from gate_service.policy.patterns import overlap
 from gate_service.policy.policy import Policy
-from gate_service.releases.alarms import damaged_records
+from gate_service.releases.alarms import alarms_for, damaged_records
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound
 
@@ -74,14 +74,18 @@ def list_records(call: Call, request: pb.ListRecordsRequest) -> pb.ListRecordsRe
 
         def wanted(entry: Brief) -> bool:
             named = entry.damaged or (
-                request.trial_id in ("", trial_id_of(entry)) and _names(store, entry, code, case_id)
+                request.trial_id in ("", trial_id_of(entry))
+                and request.name.casefold() in entry.body.candidate.name.casefold()
+                and _names(store, entry, code, case_id)
             )
             return named and (not by_binding or _binds(call.gate, store, entry, patterns))
 
         entries = store.search(search, page_start(request))
         found = ((entry.record.seq, event_of(entry, store) if wanted(entry) else None) for entry in entries)
         page, token = _page(request, found, request.max_examined)
-        return pb.ListRecordsResponse(records=page, next_page_token=token)
+        return pb.ListRecordsResponse(
+            records=page, next_page_token=token, previous_page_token=_newer(store, search, request)
+        )
 
 
 def list_releases(call: Call, request: pb.ListReleasesRequest) -> pb.ListReleasesResponse:
@@ -90,9 +94,7 @@ def list_releases(call: Call, request: pb.ListReleasesRequest) -> pb.ListRelease
         raise InvalidInput(f"only: {shorten(request.only)!r} is unknown; {suggestion(request.only, RELEASE_FILTERS)}")
     kinds = kinds_that(lambda kind: kind.makes_current) + [Kind.TRIAL_START] * request.include_trials
 
-    def releases(store: Store) -> Iterator[tuple[int, pb.Release]]:
-        services = visible_services(call, store, request)
-        search = Search(services, kinds, since=since, until=until, environment=request.environment)
+    def releases(store: Store, search: Search) -> Iterator[tuple[int, pb.Release]]:
         for entry in store.search(search, page_start(request)):
             body = entry.body
             release = store.state(body.service).releases[body.trial.id or body.id]
@@ -102,11 +104,30 @@ def list_releases(call: Call, request: pb.ListReleasesRequest) -> pb.ListRelease
                 continue
             if entry.damaged or damaged_records(store, release):
                 release = pb.Release(id=release.id or body.id, service=body.service, damaged=True)
+            else:
+                _mark(store, release)
             yield entry.record.seq, release
 
     with call.gate.ledger.reading() as store:
-        page, token = _page(request, releases(store))
-    return pb.ListReleasesResponse(releases=page, next_page_token=token)
+        services = visible_services(call, store, request)
+        search = Search(services, kinds, since=since, until=until, environment=request.environment)
+        page, token = _page(request, releases(store, search))
+        newer = _newer(store, search, request)
+    return pb.ListReleasesResponse(releases=page, next_page_token=token, previous_page_token=newer)
+
+
+def _mark(store: Store, release: pb.Release) -> None:
+    state = store.state(release.service)
+    if release.HasField("rolled_back"):
+        release.rollback_voided_by = state.marks[release.rolled_back.record_id].voided_by
+    elif release.HasField("current_since"):
+        release.alarms.extend(alarms_for(store, "release", release, state.watches[release.id].alarms))
+
+
+def _newer(store: Store, search: Search, request: Any) -> str | None:
+    size, start = min(request.page_size or _PAGE_SIZE, _MAX_PAGE_SIZE), page_start(request)
+    found = store.start_of_newer(search, start, size) if start else None
+    return None if found is None else str(found or "")
 
 
 def _binds(gate: Gate, store: Store, activation: Entry, patterns: Iterable[str]) -> bool:
@@ -145,8 +166,21 @@ def _names(store: Store, brief: Brief, code: str, case_id: str) -> bool:
     body, findings = entry.body, [*entry.reasons, *entry.warnings]
     if code:  # With a case, the two must be in one finding.
         return any(finding.code == code and finding.case_id == case_id for finding in findings)
-    lists = (body.basis.passing_cases, body.basis.other_cases, body.observed.cases, body.rollback.cases)
-    named = (body.correction.case_id, body.request.retirement.case_id, *body.request.selection.required)
+    lists = (
+        body.basis.passing_cases,
+        body.basis.other_cases,
+        body.observed.cases,
+        body.rollback.cases,
+        body.observed.failed_cases,
+        body.observed.critical_cases,
+        body.observed.completed,
+    )
+    named = (
+        body.correction.case_id,
+        body.request.retirement.case_id,
+        *body.request.retirement.case_ids,
+        *body.request.selection.required,
+    )
     return any(case_id in ids for ids in (*lists, named, [finding.case_id for finding in findings]))
 
 

@@ -13,7 +13,7 @@ from gate_service.output.words import suggestion
 from gate_service.parsing.documents import Document, parse_yaml
 from gate_service.parsing.messages import to_message
 from gate_service.policy.policy import DECISIONS, EXAMPLES_FILE, Policy
-from gate_service.policy.spec import approvals_needed, trial_terms
+from gate_service.policy.spec import approvals_needed
 from gate_service.ruling.judge import judge
 from gate_service.ruling.trials import count_observations, judge_trial
 from releasegate import v1 as pb
@@ -114,7 +114,7 @@ def _trial(engine: Engine, policy: Policy, example: pb.Example, environment: str
         service=example.request.service,
         candidate=example.request.candidate,
         environment=environment,
-        terms=trial_terms(policy.environment(environment).trial),
+        terms=policy.trial_terms(environment),
         start_time=now,
         facts_version=FACTS_VERSION,
     )

@@ -37,8 +37,6 @@ def policy_warnings(engine: Engine, policy: Policy, more_cases: Sequence[str], n
             if re.match(r'[^#]*[<>]=?\s*"[\d.]+"', line):
                 yield f"{rule.path}:{number}: a number in quotes is text, and does not compare as a number"
     yield from [EMPTY] if is_empty(policy.files) else ()
-    for blank in _blanks(policy.document.value):
-        yield f"{policy.document.locate(blank)}: has nothing under it, so it checks nothing"
     for index, case_id in enumerate(policy.spec.required):
         if case_id.endswith("*"):
             yield f"{policy.document.locate(['required', index])}: is one case's ID; * is no pattern here"
@@ -60,12 +58,6 @@ def policy_warnings(engine: Engine, policy: Policy, more_cases: Sequence[str], n
             case_id for case_id in matched if case_id in policy.must_pass or case_id in policy.critical_cases
         ]:
             yield f"{place}: no waiver applies to a protected case: {listing(protected)}"
-
-
-def _blanks(value: Any, *place: str) -> Iterator[tuple[str, ...]]:
-    if isinstance(value, dict):
-        for key, member in value.items():
-            yield from [(*place, key)] if member is None else _blanks(member, *place, key)
 
 
 def strict_errors(opa: str, policy: Policy) -> Iterator[str]:

@@ -7,7 +7,11 @@ from pathlib import Path
 from gate_service.authoring.examples import examples_of, failing_examples
 from gate_service.authoring.own_rules import prove_rules
 from gate_service.calls.gate import Call
+from gate_service.calls.recording import activate
+from gate_service.decisions.stored_policies import stored_policy
 from gate_service.engines.engine import Engine
+from gate_service.model.validation import check_given
+from gate_service.output.words import shorten, suggestion
 from gate_service.policy.catalog import Catalog, check_bindings
 from gate_service.policy.folders import naming, policy_folders, read_folder
 from gate_service.policy.policy import EXAMPLES_FILE, POLICY_FILE, Policy
@@ -43,15 +47,32 @@ def list_policies(call: Call, request: pb.ListPoliciesRequest) -> pb.ListPolicie
     for name in call.catalog.names():
         policy = call.catalog.get(name)
         spec = policy.spec if policy else pb.PolicySpec()
+        folder = call.gate.catalog.policies.get(name)
         if call.caller.sees_policy_named(call.catalog, name):
             response.policies.add(
                 policy=policy.ref if policy else pb.PolicyRef(name=name),
                 description=spec.description,
                 services=spec.services,
+                folder_digest=folder.digest if folder and policy and folder.digest != policy.digest else "",
                 error=call.catalog.errors.get(name),
                 warnings=load_warnings(policy, call.gate.engine) if policy else (),
             )
     return response
+
+
+def activate_policy(call: Call, request: pb.ActivatePolicyRequest) -> pb.ActivatePolicyResponse:
+    check_given(request, "name", "reason")
+    folders = call.gate.catalog.policies
+    if not (policy := folders.get(request.name)):
+        raise InvalidInput(
+            f"name: this gate has no folder {shorten(request.name)!r}; {suggestion(request.name, folders)}"
+        )
+    with call.gate.ledger.writing() as store:
+        if request.digest not in ("", policy.digest):
+            ref = pb.PolicyRef(name=request.name, digest=request.digest)
+            policy = Policy.stored(ref, stored_policy(store, request.digest).files)
+        activate(store, call.caller.name, call.now, policy, served=True, reason=request.reason)
+    return pb.ActivatePolicyResponse(policy=policy.ref)
 
 
 def load_catalog(parent: Path, engine: Callable[[], Engine]) -> Catalog:

@@ -188,8 +188,6 @@ def _baseline(noise: Noise, suites: Sequence[Suite]) -> Iterator[str]:
     yield "baseline:"
     yield "  # Give `gate check` a --service, to compare with its current release, or a --baseline FILE."
     yield f"  max_drop: {number(suites[0].max_drop)}"
-    yield "# Each try is another chance for a worse build to be lucky."
-    yield "max_submissions: 2"
 
 
 def _limits(p95_ms: float | None, cost: float | None) -> Iterator[str]:

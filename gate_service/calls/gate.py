@@ -11,6 +11,7 @@ from gate_service.ledger.ledger import Ledger
 from gate_service.output.logs import Log, Silent
 from gate_service.policy.catalog import Catalog
 from gate_service.policy.policy import Policy
+from releasegate import v1 as pb
 
 
 @dataclass
@@ -28,8 +29,10 @@ class Gate:
     progress: Callable[[int, int], None] = lambda done, total: None
     # The stored versions that were used last, by name and digest. Parsing one takes longer than a small decision.
     parsed_policies: dict[tuple[str, str], Policy] = field(default_factory=dict)
+    # The last record of a policy and the catalog, with what was in force then. See decisions/stored_policies.py.
+    in_force: tuple[int, Catalog | None, Catalog] = (0, None, Catalog())
     # What decisions/views.py keeps between polls.
-    judged_runs: dict[object, tuple[object, object]] = field(default_factory=dict)
+    judged_runs: dict[object, tuple[object, object, pb.HistoryFacts]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

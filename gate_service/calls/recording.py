@@ -3,17 +3,18 @@
 import hashlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from gate_service.access.callers import GATE_ITSELF
 from gate_service.calls.gate import Call
-from gate_service.ledger.entry import Entry, split_request
+from gate_service.ledger.entry import Entry, request_key, split_request
 from gate_service.ledger.kind import Kind
-from gate_service.ledger.kinds.policy import POLICY_WATCHER
 from gate_service.ledger.store import Contents, Store
 from gate_service.model.identity import key_of
 from gate_service.policy.folders import origin_of
@@ -22,6 +23,7 @@ from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound, VerificationFailed
 
+T = TypeVar("T")
 _FURTHER_REHEARSALS = 2
 
 
@@ -73,12 +75,6 @@ def record(
         draft = Draft(pb.RecordBody(id=record_id, request=kept, person=call.caller.named_person), evidence=evidence)
         return prepare(store, draft) or draft
 
-    def append(store: Store, policy: Policy | None, contents: Contents) -> Entry:
-        # Only a server's watcher says which version is in force, or a replica that lags would put an old one back.
-        if policy and (call.gate.load_policy or not store.state("").policy_files.find(policy.digest)):
-            activate(store, call.caller.name, call.now, policy)
-        return store.append(call.caller.name, call.now, contents)
-
     def rehearsed() -> Entry | None:
         """None if another write overtook it."""
         with ledger.reading() as store:
@@ -87,16 +83,16 @@ def record(
                 return prepared
         contents = Contents(prepared.body, prepared.evidence)
         with ledger.turn_of(call.service), ledger.writing() as store:
-            answered = store.answer_to(call.service, getattr(request, "request_id", ""))
+            answered = store.answer_to(call.service, request_key(request))
             if answered or store.moved_since(seen, call.service):
                 return None
-            return append(store, prepared.policy, contents)
+            return _append(call, store, prepared.policy, contents)
 
     def under_the_lock() -> Entry:
         with ledger.writing() as store:
             if isinstance(prepared := answer_or_draft(store), Entry):
                 return prepared
-            return append(store, prepared.policy, Contents(prepared.body, prepared.evidence))
+            return _append(call, store, prepared.policy, Contents(prepared.body, prepared.evidence))
 
     def with_the_services_turn() -> Entry:
         with ledger.turn_of(call.service):
@@ -112,16 +108,50 @@ def record(
     return entry
 
 
-def activate(store: Store, caller: str, now: datetime, policy: Policy) -> None:
-    """Records that a version is in force, unless the ledger says so already."""
+def record_within(call: Call, store: Store, request: Message, prepare: Prepare) -> Entry:
+    """For a writer that has other rows to change in the same transaction."""
+    kept, evidence = split_request(request)
+    draft = Draft(pb.RecordBody(id=_new_id(kept), request=kept), evidence=evidence)
+    return prepare(store, draft) or _append(call, store, draft.policy, Contents(draft.body, draft.evidence))
+
+
+def _append(call: Call, store: Store, policy: Policy | None, contents: Contents) -> Entry:
+    # Only a server's watcher says which version is in force, or a replica that lags would put an old one back.
+    if policy and (call.gate.load_policy or not store.state("").policy_files.find(policy.digest)):
+        activate(store, call.caller.name, call.now, policy)
+    return store.append(call.caller.name, call.now, contents)
+
+
+class UnrecordedVerdict(Exception):
+    """Time or another record has changed how a trial or a release stands. Nobody may see that before it is on disk."""
+
+    def __init__(self, request: Message, prepare: Callable[[Call, Store, Draft], Entry | None]) -> None:
+        self.request, self.prepare = request, prepare
+
+
+def once_verdicts_are_recorded(call: Call, work: Callable[[], T]) -> T:
+    """Records each such verdict that the work comes upon, and runs it again."""
+    while True:
+        try:
+            return work()
+        except UnrecordedVerdict as found:
+            unasked = replace(call, caller=GATE_ITSELF)
+            record(unasked, found.request, partial(found.prepare, unasked))
+
+
+def activate(
+    store: Store, caller: str, now: datetime, policy: Policy, *, served: bool = False, reason: str = ""
+) -> None:
+    """Records that a version is in use, or with `served` in force on every server, unless it is so already."""
     state, name = store.state(""), key_of(policy.name)
     last_used = state.activations[name].to
-    last_served = state.served[name].to if caller == POLICY_WATCHER else None
+    last_served = state.served[name].policy.digest if served else None
     if last_used == policy.digest and last_served in (None, policy.digest):
         return
     files = None if state.policy_files.find(policy.digest) else policy.files
     request = pb.RecordedRequest(policy=pb.PolicyVersion(policy=policy.ref, files=files))
     activation = _activation(store, last_served or last_used, policy)
+    activation.served, activation.reason = served, reason
     store.append(caller, now, Contents(pb.RecordBody(id=_new_id(request), request=request, activation=activation)))
 
 
@@ -140,7 +170,7 @@ def _activation(store: Store, previous_digest: str, policy: Policy) -> pb.Activa
 
 
 def _earlier_answer(store: Store, service: str, request: Any) -> Entry | None:
-    entry = store.answer_to(service, getattr(request, "request_id", ""))
+    entry = store.answer_to(service, request_key(request))
     if entry and not _is_same(entry, request):
         raise InvalidInput(f"request_id: {request.request_id!r} was used for another request; use a new one")
     return entry

@@ -56,12 +56,17 @@ def verify(
     environment: str | None,
     form: str,
 ) -> None:
-    """Check an attestation offline: key, digest, outcome and age."""
-    if environment and not accept_override:
-        raise click.UsageError("--env only says where an override counts. `gate allowed` asks about an environment.")
-    envelope, place = parse_json(read_text(file), str(file)), (environment or PRODUCTION) if accept_override else ""
+    """Check an attestation offline: key, digest, outcome, age, and that nothing is lacking for a start."""
+    envelope, place = parse_json(read_text(file), str(file)), environment or PRODUCTION
     stated = verify_attestation(
-        envelope, read_public_keys(keys), digest, service or "", max_age, datetime.now(UTC), place
+        envelope,
+        read_public_keys(keys),
+        digest,
+        service or "",
+        max_age,
+        datetime.now(UTC),
+        place,
+        accept_override=accept_override,
     )
     lines = [f"Verified: {digest} of {stated['service']} is {stated['decision']} ({stated['id']}, {stated['time']})."]
     lines += [f"OVERRIDE in {o['environment']}: {o['id']}, by {o['caller']}" for o in stated.get("overrides", ())]

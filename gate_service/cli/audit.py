@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from gate_service.audit.replay import Replayer, Rerun
+from gate_service.audit.replay import Replayer
+from gate_service.audit.rerun import Rerun
 from gate_service.audit.search import RELEASE_FILTERS
 from gate_service.cli import audit_proofs, options
 from gate_service.cli.check import render
@@ -34,6 +35,7 @@ from releasegate import v1 as pb
         audit_proofs.key,
         audit_proofs.import_,
         audit_proofs.rebuild,
+        audit_proofs.backup,
     ]
 )
 def audit() -> None:
@@ -43,6 +45,7 @@ def audit() -> None:
 @audit.command("list")
 @click.option("--service")
 @click.option("--digest")
+@click.option("--name", help="A part of the candidate's name.")
 @click.option("--outcome", type=click.Choice(["eligible", "hold", "selected", "review"], case_sensitive=False))
 @click.option("--code", help="A reason's or a warning's code.")
 @click.option("--case", "case_id", metavar="ID", help="Records that require, measure or name this case.")
@@ -121,6 +124,15 @@ def releases(session: Session, trials: bool, form: str, **filters: Any) -> None:
         click.echo(release_rows.as_csv(found), nl=False)
     else:
         show(form, pb.ListReleasesResponse(releases=found), lambda page: release_rows.as_table(page.releases))
+
+
+@audit.command()
+@click.option("--at", type=options.time, help="This date or time, in UTC. [default: now]")
+@options.output_format()
+@in_session()
+def access(session: Session, form: str, **fields: Any) -> None:
+    """Show who could do what on the server."""
+    show(form, session.get_access(**fields), history_text.access)
 
 
 @audit.command()

@@ -2,13 +2,15 @@
 
 import os
 import re
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from gate_service.cli import options
 from gate_service.cli.printing import show, show_plain
-from gate_service.cli.session import Session, in_session
+from gate_service.cli.session import DEFAULT_LEDGER, Session, in_session
+from gate_service.ledger.ledger import open_database
 from gate_service.parsing.documents import parse_json
 from gate_service.parsing.messages import to_message, to_plain
 from gate_service.parsing.text import read_text
@@ -122,3 +124,14 @@ def import_(session: Session, export: Path, form: str) -> None:
 def rebuild(session: Session, form: str) -> None:
     """Make the query tables again from the records."""
     show(form, rebuild_tables(session.open_ledger(None)), history_text.verification)
+
+
+@click.command()
+@click.argument("file", type=options.PATH)
+@options.output_format()
+@in_session(remote=False)
+def backup(session: Session, file: Path, form: str) -> None:
+    """Make a whole copy of a SQLite ledger, even while a server writes to it."""
+    with closing(open_database(session.ledger or DEFAULT_LEDGER, create=False)) as database:
+        database.copy_to(file)
+    show_plain(form, {"file": str(file)}, [f"Copied the ledger to {file}"])

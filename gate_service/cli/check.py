@@ -15,10 +15,10 @@ from gate_service.cli.printing import Progress, safe_line, show_lines, show_plai
 from gate_service.cli.session import Session, in_session
 from gate_service.cli.waiting import poll
 from gate_service.model.identity import unique_ids
+from gate_service.model.measurements import tell_apart
 from gate_service.output.words import listing
 from gate_service.parsing.id_lists import id_line
 from gate_service.parsing.messages import json_pieces, to_plain
-from gate_service.policy.policy import Policy
 from gate_service.readers.formats import InputFormat
 from gate_service.readers.merging import variants_of
 from gate_service.reports import markdown, text
@@ -42,7 +42,7 @@ def _reports(context: click.Context, parameter: click.Parameter, values: Iterabl
 @click.command()
 @click.argument("files", nargs=-1, metavar="[PREFIX=]FILE...")
 @inputs.HOW_TO_READ
-@click.option("--submitted", is_flag=True, help="Decide on all that `gate submit` has recorded, in place of files.")
+@click.option("--submitted", is_flag=True, help="Decide on the candidate's runs so far, and add none.")
 @click.option("--wait", type=options.amount, metavar="SECONDS", help="First wait this long for suites that are absent.")
 @inputs.DEMANDS
 @click.option("--baseline", multiple=True, metavar="[PREFIX=]FILE", help="Results of the build to compare with.")
@@ -50,6 +50,7 @@ def _reports(context: click.Context, parameter: click.Parameter, values: Iterabl
 @click.option("--preview", is_flag=True, help="Read the service's history, but add nothing to it.")
 @inputs.INCOMPLETE
 @inputs.EXIT_CODE
+@inputs.JUDGE
 @click.option("--policy-digest", type=options.name, help="Refuse unless the policy still has this digest.")
 @options.REQUEST_ID
 @options.output_format(*_FORMS[2:])
@@ -75,6 +76,7 @@ def check(
 ) -> int:
     """Decide on a request or on result files, and record the decision.
 
+    With --service, the candidate's earlier runs count too.
     FILE may be a glob. With PREFIX= in front, the IDs of its cases get that prefix.
     """
     if bool(files) == fields["submitted"]:
@@ -83,8 +85,8 @@ def check(
         raise click.UsageError("--wait needs --submitted.")
     if exit_code is not None and not files:
         raise click.UsageError("--exit-code belongs with result files; give it to `gate submit`.")
-    found = inputs.readings(files, input_format, session.progress, policy_follows=True)
-    earlier = inputs.readings(baseline, input_format, session.progress, policy_follows=True) if baseline else []
+    found = inputs.readings(files, input_format, session.progress)
+    earlier = inputs.readings(baseline, input_format, session.progress) if baseline else []
     read = {path.resolve() for path in (*require, *(Path(reading.name) for reading in (*found, *earlier)))}
     for _, path in reports:
         if path.resolve() in read:
@@ -108,8 +110,8 @@ def check(
         asked = {name: getattr(request, name) for name in ("service", "candidate", "policy", "preview")}
         poll(lambda: session.list_submissions(**asked), lambda has: bool(has.submissions) and not has.missing, wait)
     decision = session.evaluate(request)
-
-    inputs.warn_of_graded_passes(found, lambda: _policy_of(session, decision))
+    if (goes_on := click.get_current_context().meta.get("another_round")) and goes_on(decision):
+        return 1
 
     forms = {form, *(report_form for report_form, _ in reports)}
     if "html" in forms:  # Its details bring the decision again, and a large one should not be in memory twice.
@@ -128,14 +130,6 @@ def check(
         except OSError as error:
             raise InvalidInput(f"{path}: {error.strerror}; the decision is recorded as {decision.id}") from None
     return 0 if is_eligible(decision) else 1
-
-
-def _policy_of(session: Session, decision: pb.EvaluateResponse) -> Policy | None:
-    try:
-        version = session.get_policy(digest=decision.policy.digest).version
-        return Policy.stored(version.policy, version.files)
-    except GateError:  # A warning must not cost the decision.
-        return None
 
 
 def _details(session: Session, decision: pb.EvaluateResponse, forms: set[str]) -> pb.GetDecisionResponse:
@@ -191,10 +185,10 @@ def cases(files: tuple[str, ...], input_format: InputFormat, variant: str | None
     run = inputs.one_run(found, variant, pb.EvaluateRequest())
     if run.incomplete:
         warn(run.incomplete)
+    listed_before = unique_ids(inputs.required_ids([diff] if diff else []))
+    tell_apart(run.measurements, set(listed_before))
     if diff:
-        return _show_difference(
-            form, unique_ids(inputs.required_ids([diff])), unique_ids(m.id for m in run.measurements)
-        )
+        return _show_difference(form, listed_before, unique_ids(m.id for m in run.measurements))
     if form == "json":
         listed = {"measurements": [to_plain(measurement, defaults=False) for measurement in run.measurements]}
         show_plain(form, listed | ({"incomplete": run.incomplete} if run.incomplete else {}), ())

@@ -13,6 +13,7 @@ from gate_service.cli.printing import show, warn
 from gate_service.cli.session import Session, in_session
 from gate_service.facts.comparison import pair, results_of
 from gate_service.model.identity import normal_id, unique_ids
+from gate_service.model.measurements import tell_apart
 from gate_service.readers.formats import InputFormat
 from gate_service.reports import text
 from releasegate import v1 as pb
@@ -53,7 +54,9 @@ def compare(
         if side not in files:
             return _rows_of_decision(session, side)
         chosen = variant if any(reading.variants for reading in files[side]) else None
-        return _rows_of_run(inputs.one_run(files[side], chosen, pb.EvaluateRequest()))
+        run = inputs.one_run(files[side], chosen, pb.EvaluateRequest())
+        tell_apart(run.measurements, set(inputs.required_ids(require)))
+        return _rows_of_run(run)
 
     now, before = rows(candidate), {row.id: (row.passes, row.verdicts) for row in rows(baseline) if row.verdicts}
     shares = {row.id: row.passes / (row.attempts or 1) for row in now}

@@ -1,10 +1,11 @@
 """gate history."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from gate_service.cli import options
+from gate_service.cli import inputs, options
 from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.reports import history_text
@@ -48,18 +49,21 @@ def override(session: Session, form: str, **fields: Any) -> None:
 @MANAGED
 @in_session()
 def reconcile(session: Session, form: str, **fields: Any) -> None:
-    """Close an ambiguous effect that a person has checked."""
+    """Close an ambiguous effect that a person has checked. Given an alarm's code, end the release's alarms."""
     show(form, session.reconcile(**fields).event, history_text.event)
 
 
 @history.command()
 @click.argument("service")
-@click.argument("case_id")
+@click.argument("case_ids", nargs=-1, metavar="[CASE_ID]...")
+@click.option("--from", "lists", multiple=True, type=options.PATH, help="A list of case IDs.")
 @MANAGED
-@in_session()
-def retire(session: Session, form: str, **fields: Any) -> None:
-    """Stop requiring a case that is retained, or that the current release had to pass."""
-    show(form, session.retire(**fields).event, history_text.event)
+@in_session(options.POLICY, options.ENGINE)
+def retire(session: Session, case_ids: tuple[str, ...], lists: tuple[Path, ...], form: str, **fields: Any) -> None:
+    """Stop asking for cases that are retained, or that the release or an earlier run had."""
+    if not (cases := [*case_ids, *inputs.required_ids(lists)]):
+        raise click.UsageError("Name the cases, or a list of them with --from.")
+    show(form, session.retire(case_ids=cases, **fields).event, history_text.event)
 
 
 @history.command()

@@ -1,7 +1,6 @@
 """The options and steps by which commands read result files."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,10 @@ import click
 
 from gate_service.cli import options
 from gate_service.cli.printing import Progress, warn
-from gate_service.facts.terms import TermsByCase
-from gate_service.model.identity import normal_id
 from gate_service.model.validation import check_ids
-from gate_service.output.figures import figure
-from gate_service.output.words import listing, shorten
+from gate_service.output.words import listing
 from gate_service.parsing.id_lists import parse_ids
 from gate_service.parsing.text import read_text
-from gate_service.policy.policy import Policy
 from gate_service.readers.formats import FORMATS, TABLES, InputFormat
 from gate_service.readers.mapped import parse_map
 from gate_service.readers.merging import add_exit_code, merge, read_all, run_of
@@ -34,10 +29,10 @@ def _gathered(command: Callable[..., Any]) -> Callable[..., Any]:
     def run(
         input_format: str | None, ids: str, paths: tuple[str, ...], pass_at: float | None, rows: str | None, **rest: Any
     ) -> Any:
-        field_map = parse_map(paths, pass_at, rows) if paths or rows or pass_at is not None else None
+        field_map = parse_map(paths, pass_at, rows) if paths or rows else None
         if field_map and input_format not in (None, *TABLES):
             raise InvalidInput(f"--map reads a table, so --input-format must be one of {listing(TABLES)}")
-        return command(input_format=InputFormat(input_format, ids == "qualified", field_map), **rest)
+        return command(input_format=InputFormat(input_format, ids == "qualified", field_map, pass_at), **rest)
 
     return run
 
@@ -48,10 +43,12 @@ INPUT_FORMAT = options.together(
         "--ids",
         type=click.Choice(["plain", "qualified"]),
         default="plain",
-        help="'qualified' puts each row's suite or project in its ID.",
+        help="'qualified' puts the suite or project in every ID, shared or not.",
     ),
     click.option("--map", "paths", multiple=True, metavar="FIELD=PATH", help="Where any other table has a field."),
-    click.option("--pass-at", type=as_number, metavar="N", help="The lowest number that passes, in a mapped verdict."),
+    click.option(
+        "--pass-at", type=as_number, metavar="N", help="The lowest score that passes, where there is no verdict."
+    ),
     click.option("--rows", type=options.name, metavar="PATH", help="Where a mapped JSON file has its rows."),
     _gathered,
 )
@@ -62,7 +59,9 @@ INCOMPLETE = click.option("--incomplete", metavar="REASON", help="Say that the r
 EXIT_CODE = click.option(
     "--exit-code", type=int, metavar="N", help="The runner's. Unless a row accounts for it, any but 0 holds."
 )
+JUDGE = click.option("--judge", type=options.name, metavar="NAME", help="What graded the results, with its version.")
 REQUIRE = click.option("--require", multiple=True, type=options.PATH, help="A list of required case IDs.")
+OBSERVATIONS = options.together(RESULTS, INCOMPLETE, JUDGE, options.REQUEST_ID, options.output_format())
 SUBJECT = options.together(
     click.option("--service", type=options.name, help="The service that this is for."),
     click.option("--context", multiple=True, metavar="KEY=VALUE", callback=options.pairs, help="A fact for auditors."),
@@ -75,33 +74,12 @@ DEMANDS = options.together(
 )
 
 
-def readings(
-    files: Iterable[str], input_format: InputFormat, progress: Progress, *, policy_follows: bool = False
-) -> list[Reading]:
-    """With `policy_follows`, the caller warns of graded passes once it knows the policy."""
+def readings(files: Iterable[str], input_format: InputFormat, progress: Progress) -> list[Reading]:
     found = read_all(files, input_format, progress)
     for reading in found:
         for warning in reading.warnings:
             warn(warning)
-    if not policy_follows:
-        warn_of_graded_passes(found, lambda: None)
     return found
-
-
-def warn_of_graded_passes(found: Sequence[Reading], policy: Callable[[], Policy | None]) -> None:
-    """A judge that gives 0.05 everywhere must not read as a clean run."""
-    graded = [(name, r.request.measurements[index]) for r in found for name, index in r.graded_passes]
-    if graded and (known := policy()):
-        terms = TermsByCase(known, None, set()).of([normal_id(attempt.id) for _, attempt in graded])
-        graded = [pair for pair, asked in zip(graded, terms, strict=True) if pair[0] not in asked.min_scores]
-    scores = defaultdict(list)
-    for name, attempt in graded:
-        scores[name].append(attempt.scores[name])
-    for name, values in list(scores.items())[:10]:
-        warn(
-            f"the score {shorten(name)!r} is as low as {figure(min(values), 1)} in attempts that count as passes "
-            f"({len(values):,}), since any score above 0 passes unless the policy's pass.min_scores sets a minimum"
-        )
 
 
 def separate_runs(found: Sequence[Reading], variant: str | None) -> list[tuple[str, pb.EvaluateRequest]]:
@@ -120,6 +98,16 @@ def one_run(
     run = merge([*(run for _, run in separate_runs(found, variant)), flags])
     add_exit_code(run, exit_code or 0)
     return run
+
+
+def observations(
+    progress: Progress, files: Iterable[str], input_format: InputFormat, variant: str | None, **fields: Any
+) -> dict[str, Any]:
+    """The fields of a request, from the options of OBSERVATIONS."""
+    run = one_run(readings(files, input_format, progress), variant, pb.EvaluateRequest(**fields))
+    for attempt in run.measurements:
+        attempt.ClearField("project")
+    return {name: getattr(run, name) for name in ("measurements", "sources", *fields)}
 
 
 def baseline_of(found: Sequence[Reading], variant: str | None) -> Sequence[pb.Measurement]:

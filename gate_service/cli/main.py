@@ -23,6 +23,8 @@ _MODULES = {
     "audit": "audit",
     "run": "run",
     "submit": "submit",
+    "baseline": "baseline",
+    "observe": "observe",
     "release": "release",
     "allowed": "release",
     "approve": "release",

@@ -98,12 +98,15 @@ ENVIRONMENT = click.option(
     "--env", "environment", metavar="NAME", type=name, help="The environment. [default: production]"
 )
 REASON = click.option("--reason", required=True, metavar="TEXT", help="Why. It is recorded.")
+SERVICE = click.option("--service", required=True, type=name, help="The service.")
+DIGEST = click.option("--digest", required=True, type=name, help="The candidate's digest.")
+COMPONENTS = click.option(
+    "--component", "components", multiple=True, metavar="NAME=VERSION", callback=pairs, help="A part of the candidate."
+)
 CANDIDATE = together(
     click.option("--digest", metavar="DIGEST", type=name, help="The candidate's digest."),
     click.option("--candidate", "label", metavar="NAME", help="The candidate's name."),
-    click.option(
-        "--component", "components", multiple=True, metavar="NAME=VERSION", callback=pairs, help="A part of it."
-    ),
+    COMPONENTS,
 )
 PERIOD = together(
     click.option("--since", type=time, help="At or after this date or time, in UTC."),

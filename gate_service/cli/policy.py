@@ -6,10 +6,12 @@ from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
-from gate_service.audit.replay import Replayer, Rerun
+from gate_service.audit.replay import Replayer
+from gate_service.audit.rerun import Rerun
 from gate_service.authoring.examples import example_results, failing_examples
 from gate_service.authoring.lint import policy_warnings, strict_errors
 from gate_service.authoring.scaffold import SCHEMA_FILE, start_policy
@@ -19,6 +21,7 @@ from gate_service.cli.printing import Progress, show, show_plain, warn
 from gate_service.cli.session import Session, in_session
 from gate_service.facts.policy_notes import policy_notes
 from gate_service.model.identity import unique_ids
+from gate_service.model.measurements import tell_apart
 from gate_service.policy.policy import DECISIONS, EXAMPLES_FILE
 from gate_service.readers.formats import InputFormat
 from gate_service.reports import history_text
@@ -61,6 +64,7 @@ def suggest(
     with closing(Progress()) as progress:
         found = inputs.readings(files, input_format, progress)
     runs = inputs.separate_runs(found, variant)
+    tell_apart([attempt for _, run in runs for attempt in run.measurements], set(inputs.required_ids(require)))
     suggestion = suggest_policy(runs, inputs.required_ids(require))
     for warning in suggestion.warnings:
         warn(warning)
@@ -164,3 +168,14 @@ def list_policies(session: Session, form: str) -> None:
 def schema(form: str) -> None:
     """Print the JSON Schema of policy.yaml, for editors."""
     click.echo(SCHEMA_FILE.read_text(encoding="utf-8"), nl=False)
+
+
+@policy.command()
+@click.argument("name")
+@click.option("--digest", type=options.name, help="A stored version. [default: the one in the server's folder]")
+@options.REASON
+@options.output_format()
+@in_session(options.POLICIES, options.ENGINE)
+def activate(session: Session, form: str, **fields: Any) -> None:
+    """Put an earlier version back in force on every replica, as a release manager."""
+    show(form, session.activate_policy(**fields).policy, lambda ref: [f"In force: {ref.name} {ref.digest}"])

@@ -8,9 +8,11 @@ from gate_service.cli import options
 from gate_service.cli.printing import show, show_lines
 from gate_service.cli.session import Session, in_session
 from gate_service.model.stages import MAY_RUN, PRODUCTION, Stage
+from gate_service.output import wording
 from gate_service.output.words import listing
 from gate_service.reports import history_text, status_text
 from gate_service.reports.text import findings
+from releasegate import v1 as pb
 
 _OPINION = options.together(
     click.argument("record_id", metavar="ID"),
@@ -36,12 +38,14 @@ def release(session: Session, form: str, **fields: Any) -> None:
 @click.command()
 @click.argument("service")
 @click.option("--digest", required=True, type=options.name, help="What is about to be deployed.")
+@options.COMPONENTS
 @options.ENVIRONMENT
 @options.output_format()
 @in_session(options.ENGINE)
-def allowed(session: Session, service: str, digest: str, environment: str | None, form: str) -> int:
+def allowed(session: Session, service: str, environment: str | None, form: str, **named: Any) -> int:
     """Exit 0 only if the digest is in a running trial, or is the current release."""
-    rollout = session.get_rollout(service=service, digest=digest, environment=environment, include_next_step=True)
+    rollout = session.get_rollout(service=service, environment=environment, include_next_step=True, **named)
+    digest = wording.build(rollout.candidate if rollout.HasField("candidate") else pb.Candidate(**named))
     good = rollout.state in MAY_RUN
     why = f" ({listing(rollout.codes)})" if rollout.codes else ""
     place = environment or PRODUCTION
@@ -59,6 +63,9 @@ def allowed(session: Session, service: str, digest: str, environment: str | None
 
 @click.command()
 @_OPINION
+@click.option(
+    "--decision", "decision_id", metavar="ID", help="The decision that you read, if it came after the trial began."
+)
 @in_session(options.ENGINE)
 def approve(session: Session, form: str, **fields: Any) -> None:
     """Approve a decision's start, a trial's promotion, or an override."""

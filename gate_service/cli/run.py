@@ -13,6 +13,7 @@ import click
 
 from gate_service.cli.check import check
 from gate_service.cli.printing import warn
+from gate_service.cli.rounds import Rounds
 from gate_service.cli.submit import submit
 from gate_service.output.words import listing
 from gate_service.parsing.text import read_bytes
@@ -56,9 +57,16 @@ def _stamp(path: str) -> tuple[int, int]:
 
 
 @click.command(cls=_WithCommand, context_settings={"ignore_unknown_options": True}, options_metavar="")
+@click.option(
+    "--rounds",
+    type=click.IntRange(1, 100),
+    default=1,
+    metavar="N",
+    help="Run the command up to this often, for as long as more attempts could settle all that holds.",
+)
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[PREFIX=]FILE... [OPTIONS] -- COMMAND...")
 @click.pass_context
-def run(context: click.Context, arguments: tuple[str, ...]) -> Any:
+def run(context: click.Context, rounds: int, arguments: tuple[str, ...]) -> Any:
     """Run the tests, and then check the result files that they wrote.
 
     The options are those of `gate check`, or with --suite those of `gate submit`. The command runs without a shell,
@@ -70,14 +78,22 @@ def run(context: click.Context, arguments: tuple[str, ...]) -> Any:
     target = submit if any(argument.partition("=")[0] == "--suite" for argument in arguments) else check
     # Parsed first, so that a misspelt option does not cost a whole run.
     with target.make_context(target.name, list(arguments), context.parent) as step:
-        given = step.params
-        if not given["files"] or given.get("submitted") or given["exit_code"] is not None:
+        given, patterns, request_id = step.params, step.params["files"], step.params["request_id"]
+        if not patterns or given.get("submitted") or given["exit_code"] is not None:
             raise click.UsageError("Name the result files that the command writes, without --submitted or --exit-code.")
-        paths = (path for argument in given["files"] for path in files_of(argument)[2])
-        earlier = {os.path.realpath(path): _Earlier.of(path) for path in paths if os.path.isfile(path)}
-        code = _exit_code_of(command, shares_output=given["form"] == "text")
-        given.update(files=tuple(_written(given["files"], earlier, code)), exit_code=code)
-        return target.invoke(step)
+        if rounds > 1 and (target is submit or not given["service"]):
+            raise click.UsageError("--rounds needs --service, under which the rounds add up, and no --suite.")
+        counter = step.meta["another_round"] = Rounds(rounds)
+        while True:
+            paths = (path for argument in patterns for path in files_of(argument)[2])
+            earlier = {os.path.realpath(path): _Earlier.of(path) for path in paths if os.path.isfile(path)}
+            code = _exit_code_of(command, shares_output=given["form"] == "text")
+            given.update(files=tuple(_written(patterns, earlier, code)), exit_code=code)
+            given["request_id"] = f"{request_id}/{counter.done + 1}" if request_id and counter.done else request_id
+            result = target.invoke(step)
+            if not counter.goes_on:
+                counter.tell()
+                return result
 
 
 def _exit_code_of(command: list[str], *, shares_output: bool) -> int:

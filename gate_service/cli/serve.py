@@ -17,7 +17,10 @@ ACCESS = "The file that says who may call, and as what."
 
 @click.command()
 @options.setting("--listen", "The gRPC address.", default="127.0.0.1:50051", show_default=True, metavar="HOST:PORT")
-@options.setting("--http", "The address of the console, hooks and metrics. [default: none]", metavar="HOST:PORT")
+@options.setting(
+    "--http", "The address of the console, JSON, OTLP, hooks and metrics. [default: none]", metavar="HOST:PORT"
+)
+@options.setting("--public-url", "Where people reach the console: for links, and for signing in.", metavar="URL")
 @options.setting("--access", ACCESS, type=options.PATH)
 @options.setting("--allow-unauthenticated", "Listen beyond loopback without --access.", is_flag=True)
 @options.setting("--tls-cert", "The server's certificate chain, in PEM.", type=options.PATH)
@@ -72,13 +75,20 @@ def token() -> None:
 @click.option(
     "--env", "environments", multiple=True, type=options.name, help="An environment it may act in. [default: all]"
 )
+@click.option("--days", type=click.IntRange(1, 3650), help="Days until it expires. [default: never]")
 @options.setting("--access", ACCESS, type=options.PATH, required=True)
 @options.output_format()
 def create(
-    name: str, role: str, services: tuple[str, ...], environments: tuple[str, ...], access: Path, form: str
+    name: str,
+    role: str,
+    services: tuple[str, ...],
+    environments: tuple[str, ...],
+    days: int | None,
+    access: Path,
+    form: str,
 ) -> None:
     """Print a new token, and add its hash to the access file."""
     from gate_service.access.grants import create_token
 
-    secret = create_token(access, name, role, list(services), environments)
+    secret = create_token(access, name, role, list(services), environments, days)
     show_plain(form, {"id": name, "token": secret}, [secret])

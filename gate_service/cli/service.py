@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from gate_service.cli import options
-from gate_service.cli.printing import show, warn_of_unknown
+from gate_service.cli.printing import show, warn, warn_of_unknown
 from gate_service.cli.session import Session, in_session
-from gate_service.reports import history_text, status_text
+from gate_service.reports import history_text, status_text, trial_account
 from releasegate.errors import InvalidInput
 
 
@@ -30,6 +30,8 @@ def status(session: Session, service: str, environment: str | None, form: str) -
     state = session.get_status(service=service, environment=environment)
     if not state.timeline:
         warn_of_unknown("service", service, session.list_services().services)
+    if not state.feed and (strays := session.list_services().feed) and form == "text":
+        warn("; ".join(f"telemetry: {name.lower()}: {value}" for name, value in trial_account.of_feed(strays)))
     show(form, state, status_text.status)
 
 
@@ -38,6 +40,7 @@ def status(session: Session, service: str, environment: str | None, form: str) -
 @click.option(
     "--from", "leaving", metavar="DIGEST", help="The digest to leave, or its trial's or release's ID.  [required]"
 )
+@options.COMPONENTS
 @options.ENVIRONMENT
 @click.option("--reason", metavar="TEXT", help="Why. It is recorded.  [required]")
 @click.option("--case", "cases", multiple=True, metavar="ID", help="Require this case of every later candidate.")

@@ -34,6 +34,7 @@ def part(value: str) -> tuple[int, int]:
 @click.option("--preview", is_flag=True, help="Keep them for previews, which add nothing to the service's history.")
 @inputs.INCOMPLETE
 @inputs.EXIT_CODE
+@inputs.JUDGE
 @options.REQUEST_ID
 @options.output_format()
 @in_session(options.POLICY, options.ENGINE, creates_ledger=True)

@@ -10,9 +10,7 @@ from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.cli.waiting import poll
 from gate_service.model.stages import Stage
-from gate_service.readers.formats import InputFormat
 from gate_service.reports import history_text
-from releasegate import v1 as pb
 
 
 @click.group()
@@ -35,27 +33,13 @@ def start(session: Session, form: str, **fields: Any) -> None:
 
 @trial.command()
 @click.argument("trial_id")
-@inputs.RESULTS
-@inputs.INCOMPLETE
-@options.REQUEST_ID
-@options.output_format()
+@inputs.OBSERVATIONS
 @in_session(options.POLICY, options.ENGINE)
-def observe(
-    session: Session,
-    files: tuple[str, ...],
-    input_format: InputFormat,
-    variant: str | None,
-    incomplete: str | None,
-    form: str,
-    **fields: Any,
-) -> None:
-    """Record live observations from result files."""
-    found = inputs.readings(files, input_format, session.progress)
-    run = inputs.one_run(found, variant, pb.EvaluateRequest(incomplete=incomplete))
-    answer = session.observe_trial(
-        measurements=run.measurements, incomplete=run.incomplete, sources=run.sources, **fields
-    )
+def observe(session: Session, trial_id: str, form: str, **given: Any) -> int:
+    """Record live observations from result files. Exit 1 if the trial is stopped."""
+    answer = session.observe_trial(trial_id=trial_id, **inputs.observations(session.progress, **given))
     show(form, answer.trial, history_text.trial)
+    return int(answer.trial.state == Stage.STOPPED)
 
 
 @trial.command("show")

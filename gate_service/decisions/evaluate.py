@@ -1,16 +1,22 @@
 """The main job: validate, read history, judge, record, answer."""
 
+from itertools import islice
+
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
-from gate_service.decisions.history import history_facts, new_cases, passed_before, results_in
-from gate_service.decisions.suites import Submitted, check_same_policy, with_evidence_of
-from gate_service.facts.cases import FACTS_VERSION
-from gate_service.facts.comparison import Results
+from gate_service.decisions.history import candidate_history, history_facts, new_cases
+from gate_service.decisions.policy_choice import chosen_policy
+from gate_service.decisions.pooling import Pool, pool_of
+from gate_service.decisions.runs import Runs, count_failures, described_run
+from gate_service.decisions.views import holds_of, judge_against
+from gate_service.facts.cases import FACTS_VERSION, case_facts
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
+from gate_service.model.measurements import evaluations_in
 from gate_service.model.validation import check_evaluation
-from gate_service.policy.policy import Policy
-from gate_service.ruling.judge import Judgement, counts_against, judge
+from gate_service.policy.catalog import pinned, shipped_policy
+from gate_service.policy.policy import DECISIONS, Policy
+from gate_service.ruling.judge import counts_against
 from releasegate import v1 as pb
 
 _NEW_CASES_NAMED = 100
@@ -18,34 +24,63 @@ _NEW_CASES_NAMED = 100
 
 def evaluate(call: Call, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
     check_evaluation(request)
-    decider = Decider(call)
-
-    # The request with the evidence of these submissions. It is kept in case the step runs again.
-    merged: dict[tuple[str, ...], pb.EvaluateRequest] = {}
+    decider, own = Decider(call), None if request.submitted else described_run(request)
+    # By what went into it. It is kept in case the step runs again.
+    pools: dict[object, Pool] = {}
+    repeats: list[list[pb.Reason]] = []
 
     def prepare(store: Store, draft: Draft) -> None:
-        policy = call.catalog.choose(request.service, request.policy, request.policy_digest)
-        if request.submitted:
-            decide_on_submissions(store, draft, policy)
-        else:
-            decider.decide(store, draft, request, policy)
-        draft.body.basis.counts_against = counts_against(policy, draft.body.decision)
-
-    def decide_on_submissions(store: Store, draft: Draft, policy: Policy) -> None:
+        policy, loosened = chosen_policy(call, store, request.policy)
         state = store.state(request.service)
-        submissions = Submitted.by(state, request.candidate, preview=request.preview).usable()
-        check_same_policy(submissions, policy)
-        ids = tuple(sent.id for sent in submissions)
-        if ids not in merged or any(state.marks[each].redacted_by for each in ids):
-            merged[ids] = with_evidence_of(store, request, submissions)
+        runs = Runs(state, request.candidate, preview=request.preview, own=own)
+        key = pinned(policy, request.policy_digest).digest, runs.version()
+        if key not in pools:
+            pools.clear()
+            pools[key] = pool_of(call, store, policy, request, runs)
             decider.forget()
-        decider.decide(store, draft, merged[ids], policy)
-        draft.record_instead(merged[ids], sent=request)
-        draft.body.decision.submissions[:] = ids
-        draft.body.decision.suites[:] = sorted({sent.suite for sent in submissions})
+        pool, body = pools[key], draft.body
+        decider.decide(store, draft, pool.request, policy, pool.facts)
+        if pool.request is not request:
+            draft.record_instead(pool.request, sent=request)
+        body.decision.submissions[:] = pool.run_ids
+        body.decision.suites[:] = sorted({run.suite for run in runs.latest().values()} - {""})
+        body.decision.loosened[:] = loosened
+        body.basis.counts_against = counts_against(policy, body.decision)
+        if own and request.service:
+            body.submission.CopyFrom(own)
+            body.submission.MergeFrom(decider.failures)
+            if body.submission.critical and pool.run_ids:
+                alone = case_facts(request, policy, pb.HistoryFacts())
+                body.submission.critical = sum(1 for case in alone.all if case.critical)
+            body.submission.MergeFrom(
+                pb.Submission(id=body.id, time=call.now, senders=sorted(call.caller.people), policy=policy.ref)
+            )
 
-    entry = record(call, request, prepare, rehearse=True)
-    return entry.stamped(entry.body.decision)
+    def on_repeat(store: Store, earlier: Entry) -> None:
+        repeats.append(_why_it_no_longer_stands(call, store, earlier))
+
+    entry = record(call, request, prepare, rehearse=True, on_repeat=on_repeat)
+    answer = entry.stamped(entry.body.decision)
+    if repeats and repeats[-1]:
+        answer.stored_decision, answer.decision = answer.decision, DECISIONS[pb.OUTCOME_HOLD]
+        answer.outcome = pb.OUTCOME_HOLD
+        answer.reasons.extend(repeats[-1])
+    return answer
+
+
+def _why_it_no_longer_stands(call: Call, store: Store, decision: Entry) -> list[pb.Reason]:
+    """A pipeline that is run again must not take an old yes for leave to deploy."""
+    body, state = decision.body, store.state(call.service)
+    if not body.service or decision.outcome != pb.OUTCOME_ELIGIBLE:
+        return []
+    now = candidate_history(state, body.candidate)
+    past = pb.HistoryFacts(critical_records=now.critical_records, rolled_back=now.rolled_back)
+    later = [hold.record_id for hold in state.open_holds(body.candidate) if hold.seq > decision.record.seq]
+    if voiding := state.marks[body.id].voided_by:
+        past.step.refused = f"a manager has voided this decision ({voiding}); ask again under a new request ID"
+    elif later:
+        past.step.refused = f"the candidate has since been held ({later[-1]}); ask again under a new request ID"
+    return holds_of(call, shipped_policy("default"), past, "history", "environment")
 
 
 class Decider:
@@ -55,6 +90,8 @@ class Decider:
         self._call = call
         self._judged_with: object = None
         self._decision, self._basis = pb.EvaluateResponse(), pb.Basis()
+        # The counts of what failed.
+        self.failures = pb.Submission()
 
     def forget(self) -> None:
         self._judged_with = None
@@ -65,16 +102,12 @@ class Decider:
         draft: Draft,
         request: pb.EvaluateRequest,
         policy: Policy,
-        evidence: Entry | None = None,
-        step: pb.StepFacts | None = None,
+        of_runs: pb.HistoryFacts,
+        evidence_id: str = "",
     ) -> None:
-        """`evidence` is the earlier decision that holds the request, if this record does not."""
-        history = history_facts(self._call.gate, store, request, policy, evidence)
-        history.MergeFrom(pb.HistoryFacts(step=step))
-        evidence_id = evidence.body.id if evidence else ""
-        # Once voided or redacted, the release's evidence is no baseline.
-        release_marks = store.state(request.service).marks[history.release_decision_id]
-        inputs = history, evidence_id, policy.ref, release_marks
+        """`evidence_id` is the earlier decision that holds the request, if this record does not."""
+        history = history_facts(self._call.gate, store, request, policy, of_runs, evidence_id)
+        inputs = history, evidence_id, policy.ref
         if inputs != self._judged_with:
             self._decision, self._basis = self._judge(store, request, policy, history, evidence_id)
             self._judged_with = inputs
@@ -94,8 +127,10 @@ class Decider:
         if request.service and not evidence_id:
             new = new_cases(store, judgement.cases, history.release_decision_id)
             decision.new_cases[:], decision.new_case_count = new[:_NEW_CASES_NAMED], len(new)
+            count_failures(self.failures, policy, judgement.cases, decision.reasons)
         # The record that holds the evidence lists its cases already.
         cases = [] if evidence_id else judgement.cases.all
+        latest = islice(request.measurements, len(request.measurements) - history.earlier_attempts)
         basis = pb.Basis(
             facts_version=FACTS_VERSION,
             history=history,
@@ -103,19 +138,10 @@ class Decider:
             passing_cases=[case.id for case in cases if case.passing],
             other_cases=[case.id for case in cases if case.attempts and not case.passing],
             policy_folder=policy.folder,
+            evaluations=sorted(evaluations_in(latest)) if request.service and not evidence_id else (),
         )
         if results:  # Kept here, so that this replays after the release's evidence is redacted.
             paired = [results.get(case.id, (0, 0)) for case in judgement.cases.required]
             basis.release_passes.extend(passes for passes, _ in paired)
             basis.release_verdicts.extend(verdicts for _, verdicts in paired)
         return decision, basis
-
-
-def judge_against(
-    call: Call, store: Store, request: pb.EvaluateRequest, policy: Policy, history: pb.HistoryFacts
-) -> tuple[Judgement, Results]:
-    """With the results of the release that it was compared with."""
-    before = passed_before(store, policy, history.baseline_id)
-    results = results_in(store, history.release_decision_id) if policy.compares_with_baseline else {}
-    results = policy.under_todays_ids(results)
-    return judge(call.gate.engine(), policy, request, call.now, history, before, results), results

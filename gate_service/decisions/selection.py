@@ -14,6 +14,7 @@ from gate_service.facts.numbers import given, rounded_up
 from gate_service.ledger.store import Store
 from gate_service.model.identity import normal_id, unique_ids
 from gate_service.model.limits import MAX_CONTROLLERS
+from gate_service.model.measurements import listed_id
 from gate_service.model.validation import (
     check_amount,
     check_bytes,
@@ -24,6 +25,7 @@ from gate_service.model.validation import (
     check_name,
 )
 from gate_service.output.words import shorten, suggestion
+from gate_service.policy.catalog import pinned
 from gate_service.policy.policy import Policy
 from gate_service.policy.rules import shipped_rule
 from gate_service.ruling.asking import ask_one
@@ -38,7 +40,7 @@ def select(call: Call, request: pb.SelectRequest) -> pb.SelectResponse:
 
     @cache
     def chosen() -> tuple[Policy, pb.SelectResponse]:
-        policy = call.catalog.choose(request.service, request.policy, request.policy_digest)
+        policy = pinned(call.catalog.choose(request.service, request.policy), request.policy_digest)
         _check_size(request, policy)
         return policy, choose(call.gate.engine(), policy, request, call.now)
 
@@ -99,9 +101,14 @@ def _check_size(request: pb.SelectRequest, policy: Policy) -> None:
     check_bytes(sum(len(case_id.encode()) for case_id in required) * controllers, MAX_REQUEST_BYTES, place)
 
 
-def choose(engine: Engine, policy: Policy, request: pb.SelectRequest, now: datetime) -> pb.SelectResponse:
+def choose(
+    engine: Engine, policy: Policy, request: pb.SelectRequest, now: datetime, facts_version: int = FACTS_VERSION
+) -> pb.SelectResponse:
     runs = [_as_run(request, controller) for controller in request.candidates]
-    judgements = [judge(engine, policy, run, now) for run in runs]
+    listed = set(unique_ids(request.required, policy.required))
+    for attempt in (attempt for run in runs for attempt in run.measurements if attempt.project):
+        attempt.id = listed_id(attempt, listed)
+    judgements = [judge(engine, policy, run, now, facts_version=facts_version) for run in runs]
     overall = _compare(engine, policy, request.candidates, judgements)
     response = pb.SelectResponse(
         outcome=pb.OUTCOME_SELECTED if overall.selected else pb.OUTCOME_REVIEW,
@@ -120,7 +127,7 @@ def choose(engine: Engine, policy: Policy, request: pb.SelectRequest, now: datet
                 narrowed.required = [case_id for case_id in policy.required if policy.group_of(case_id) == group]
                 narrowed.empty_groups_hold = False
                 parts = [
-                    judge(engine, narrowed, _part(run, whole, members), now)
+                    judge(engine, narrowed, _part(run, whole, members), now, facts_version=facts_version)
                     for run, whole in zip(runs, judgements, strict=True)
                 ]
                 response.groups.append(_compare(engine, policy, request.candidates, parts))

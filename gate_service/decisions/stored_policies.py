@@ -1,14 +1,15 @@
-"""Finding the policy of an earlier record: as it was then, or as it is today."""
+"""Policies from the ledger: as an earlier record had one, and as they are in force on every replica."""
 
-from pathlib import Path
-
+from gate_service.access.callers import Caller
 from gate_service.calls.gate import Call, Gate
 from gate_service.ledger.store import Store
 from gate_service.model.identity import key_of
 from gate_service.output.words import shorten
-from gate_service.policy.policy import Policy
+from gate_service.policy.catalog import Catalog
+from gate_service.policy.policy import Policy, own_files_of
+from gate_service.policy.rules import shipped_sources
 from releasegate import v1 as pb
-from releasegate.errors import InvalidInput, NotFound, Refused
+from releasegate.errors import NotFound
 
 _MOST_PARSED = 32
 
@@ -29,31 +30,31 @@ def policy_as_it_was(gate: Gate, store: Store, ref: pb.PolicyRef) -> Policy:
     return policy
 
 
-def todays_policy(call: Call, name: str, folder: str) -> Policy:
-    """`folder` is where that policy was read from then. It is empty for a shipped one."""
-    catalog, load = call.catalog, call.gate.load_policy
-    if catalog.bound:
-        return catalog.choose(call.service, "")
-    if not folder or name in catalog.policies:
-        return catalog.choose(call.service, name)
-    if load and Path(folder).is_dir():
-        return call.loaded.get(folder) or call.loaded.setdefault(folder, load(Path(folder)))
-    raise Refused(f"the policy {name!r} is needed to run the rules again; give its folder with --policy or --policies")
+def served_policy(gate: Gate, store: Store, name: str) -> Policy | None:
+    """The version that servers judge by, with this gate's shipped rules."""
+    served, mine = store.state("").served.find(key_of(name)), gate.catalog.policies.get(name)
+    if not served or (mine and mine.digest == served.policy.digest):
+        return mine if served else None
+    files = own_files_of(policy_as_it_was(gate, store, served.policy).files)
+    return Policy(name, files | shipped_sources(), mine.folder if mine else "(the ledger)", checked=False)
 
 
-def latest_known_policy(call: Call, store: Store, name: str, folder: str) -> Policy:
-    """Today's, or if that cannot be had, the ledger's last activation of it."""
-    try:
-        return todays_policy(call, name, folder)
-    except (Refused, InvalidInput):
-        digest = store.state("").activations[key_of(name)].to
-        if not digest:
-            raise
-        return policy_as_it_was(call.gate, store, pb.PolicyRef(name=name, digest=digest))
+def catalog_in_force(gate: Gate, store: Store) -> Catalog:
+    """A command goes by the folders that it is given. Servers go by the ledger, so that all give the same answer."""
+    own = gate.catalog
+    if gate.load_policy:
+        return own
+    seq, (made_at, made_from, catalog) = store.last_policy_seq(), gate.in_force
+    if made_at != seq or made_from is not own:
+        newest_first = sorted(store.state("").served.values(), key=lambda served: -store.seq_of(served.id))
+        served = {each.policy.name: served_policy(gate, store, each.policy.name) for each in newest_first}
+        policies = {name: served.get(name) or policy for name, policy in own.policies.items()}
+        elsewhere = {name: policy for name, policy in served.items() if policy and name not in policies}
+        catalog = Catalog(policies, own.errors, own.bound or any(p.services for p in policies.values()), elsewhere)
+        gate.in_force = seq, own, catalog
+    return catalog
 
 
-def newer_on_another_replica(call: Call, store: Store, policy: Policy) -> pb.PolicyRef | None:
-    """The version that a server last put in force, if this server has not loaded it."""
-    served = store.state("").served[key_of(policy.name)].to
-    behind = not call.gate.load_policy and policy.name in call.catalog.policies and served not in ("", policy.digest)
-    return pb.PolicyRef(name=policy.name, digest=served) if behind else None
+def new_call(gate: Gate, store: Store, caller: Caller, service: str) -> Call:
+    now = store.not_before_last_record(gate.clock())
+    return Call(gate, caller, now, caller.view_of(catalog_in_force(gate, store)), service)

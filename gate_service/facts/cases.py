@@ -9,7 +9,13 @@ from gate_service.facts.near_misses import NearMisses
 from gate_service.facts.numbers import Frozen, exact_sum, given, rounded_down, rounded_up
 from gate_service.facts.terms import Terms, TermsByCase
 from gate_service.model.identity import normal_id, normal_ids, unique_ids
-from gate_service.model.validation import check_count, check_ids, check_measurements, check_scores, check_values
+from gate_service.model.validation import (
+    check_count,
+    check_id_lengths,
+    check_measurements,
+    check_scores,
+    check_values,
+)
 from gate_service.output.words import shorten
 from gate_service.policy.policy import Policy
 from releasegate import v1 as pb
@@ -19,8 +25,11 @@ from releasegate.errors import InvalidInput
 # meaning, since older rules are given today's facts when their records are replayed.
 FACTS_VERSION = 3
 
+_NO_MINIMUM = "it has a score, and neither pass.min_scores nor --pass-at says what passes"
 # A reason outlives a redaction, so it names only these, and calls any other problem an error.
-_PLAIN_PROBLEMS = frozenset({"skipped", "timeout", "interrupted", "unscored", "not run", "no assertions", "no verdict"})
+_PLAIN_PROBLEMS = frozenset(
+    {"skipped", "timeout", "interrupted", "unscored", "not run", "no assertions", "no verdict", _NO_MINIMUM}
+)
 _NONE = Frozen()
 _NOT_A_FACT = {"fact": False}
 
@@ -55,7 +64,12 @@ class Facts:
     problems_uncosted: int = 0
     scores: Frozen = _NONE
     scored: Frozen = _NONE
+    highest_scores: Frozen = _NONE
     corrections: tuple[Frozen, ...] = ()
+    # Its attempts beyond those that count in a mean; see repeats.py.
+    surplus: int = field(default=0, metadata=_NOT_A_FACT)
+    # Whether several runs have measured it.
+    rerun: bool = field(default=False, metadata=_NOT_A_FACT)
     latencies: list[float] = field(default_factory=list, metadata=_NOT_A_FACT)
     # Most runs have no costs, and a list for each case takes time.
     costs: list[float] | tuple[()] = field(default=(), metadata=_NOT_A_FACT)
@@ -63,6 +77,11 @@ class Facts:
     @property
     def cost(self) -> float | None:
         return rounded_up(exact_sum(self.costs)) if self.costs else None
+
+    @property
+    def counted(self) -> tuple[int, int]:
+        """The passes and the attempts that count in a mean or a comparison."""
+        return max(0, self.passes - self.surplus), self.attempts - self.surplus
 
     @property
     def state(self) -> str:
@@ -75,7 +94,7 @@ class Facts:
         critical, ms, cost, scores = attempt.critical, attempt.ms, attempt.cost, attempt.scores
         if scores or attempt.effects or not (0 <= ms < inf and 0 <= cost < inf):
             check_values(attempt)
-        if problem := attempt.problem:
+        if problem := attempt.problem or (scores and attempt.graded_by and self._ungraded(attempt)) or "":
             self.errors += problem != "skipped"
             plain = problem if problem in _PLAIN_PROBLEMS else "error"
             self.problem = min(plain, self.problem or plain)
@@ -105,6 +124,35 @@ class Facts:
         else:
             self.costs = [cost]
 
+    def add_earlier(self, attempt: pb.Measurement) -> None:
+        """A verdict of an earlier run. What it left out or how long it took is for the later run to say."""
+        if attempt.graded_by and self._ungraded(attempt):
+            return
+        self.attempts += 1
+        self.verdicts += 1
+        self.passes += attempt.passed
+        self.critical += attempt.critical or (not attempt.passed and self.terms.critical_case)
+        self.false_refusals += attempt.false_refusal
+        self.rerun = True
+        for name in self.scored:
+            self.scored[name] += 1
+            if name in attempt.scores:
+                self.scores[name] = min(rounded_down(attempt.scores[name]), self.scores[name])
+        self._add_highest(attempt.scores)
+
+    def _add_highest(self, scores: Mapping[str, float]) -> None:
+        for name in self.terms.max_scores:
+            if name in scores:
+                score = rounded_up(scores[name])
+                self.highest_scores = Frozen(
+                    self.highest_scores | {name: max(score, self.highest_scores.get(name, score))}
+                )
+
+    def _ungraded(self, attempt: pb.Measurement) -> str:
+        """A judge that gives 0.01 everywhere must not read as a clean run."""
+        unset = (name for name in attempt.graded_by if name not in self.terms.min_scores | self.terms.max_scores)
+        return _NO_MINIMUM if attempt.passed and any(attempt.scores.get(name) != 1 for name in unset) else ""
+
     def _add_scores(self, scores: Mapping[str, float]) -> None:
         if self.scores is _NONE:
             self.scores, self.scored = Frozen(), Frozen()
@@ -113,6 +161,7 @@ class Facts:
             self.scores[name] = min(score, self.scores.get(name, score))
             self.scored[name] = self.scored.get(name, 0) + 1
         check_scores(len(self.scores))
+        self._add_highest(scores)
 
 
 def state_of(passing: bool, verdicts: int, attempts: int) -> str:
@@ -139,8 +188,8 @@ def case_facts(
 ) -> Cases:
     required = unique_ids(request.required, policy.required, history.retained_cases)
     check_count(len(required), "required")
-    check_count(len(request.measurements), "measurements")
     measured = normal_ids(attempt.id for attempt in request.measurements)
+    latest = measured[: len(measured) - history.earlier_attempts]
     before, own = set(passed_before), set(policy.required)
     ids = required + sorted(before.union(measured).difference(required))
     terms = TermsByCase(policy, given(request, "max_ms"), set(history.retained_cases))
@@ -148,9 +197,11 @@ def case_facts(
     facts = list(map(Facts, ids, terms.of(ids), map(own.__contains__, ids), is_required, map(before.__contains__, ids)))
     cases = Cases(facts, dict(zip(ids, facts, strict=True)), facts[: len(required)])
     try:
-        check_ids(measured, "")
-        for case_id, attempt in zip(measured, request.measurements, strict=True):
+        check_id_lengths(measured, "")
+        for case_id, attempt in zip(latest, request.measurements, strict=False):
             cases.by_id[case_id].add(attempt)
+        for case_id, attempt in zip(measured[len(latest) :], request.measurements[len(latest) :], strict=True):
+            cases.by_id[case_id].add_earlier(attempt)
     except InvalidInput:
         check_measurements(request.measurements)  # The slow way finds the place.
         raise
@@ -162,7 +213,7 @@ def case_facts(
             case.near_miss = (near := near_misses.of(case.id)) and shorten(near, 200)
     attempts: dict[str, list[pb.Measurement]] = {correction.case_id: [] for correction in history.corrections}
     if attempts:
-        for case_id, attempt in zip(measured, request.measurements, strict=True):
+        for case_id, attempt in zip(latest, request.measurements, strict=False):
             if case_id in attempts:
                 attempts[case_id].append(attempt)
     for correction in history.corrections:

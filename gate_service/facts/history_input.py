@@ -21,7 +21,12 @@ def history_input(history: pb.HistoryFacts, policy: Policy, now: datetime) -> di
     facts: dict[str, Any] = {
         "time": now.timestamp(),
         "changed_submissions": history.changed_submissions[:_NAMED],
+        "reused_records": history.reused_records[:_NAMED],
+        "changed_judges": [
+            {"suite": each.suite, "judge": each.judge, "expected": each.expected} for each in history.changed_judges
+        ],
         "history": {
+            "held_already": history.held_already,
             "critical_records": history.critical_records[:_NAMED],
             "voided_records": history.voided_records[:_NAMED],
             "open_effects": history.open_effects[:_NAMED],
@@ -62,8 +67,12 @@ def dropped_input(history: pb.HistoryFacts, policy: Policy, cases: Cases) -> dic
     def still_required(case_id: str) -> bool:
         return case_id in cases.by_id and cases.by_id[case_id].required
 
-    dropped = [old for old in history.dropped_cases if not still_required(policy.renamed.get(old, old))]
-    return {"dropped_cases": dropped[:_DROPPED_NAMED], "dropped_count": len(dropped)}
+    dropped = [old for old in history.dropped_cases if not still_required(policy.todays_id(old))]
+    return {
+        "dropped_cases": dropped[:_DROPPED_NAMED],
+        "dropped_count": len(dropped),
+        "failing_dropped_cases": history.failing_dropped_cases[:_DROPPED_NAMED],
+    }
 
 
 def _lacks(hold: pb.UnansweredHold) -> str:

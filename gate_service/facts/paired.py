@@ -19,25 +19,25 @@ def mean_of(differences: Differences) -> float:
     return math.fsum(value * count for value, count in differences.items()) / sum(differences.values())
 
 
-def interval(differences: Differences) -> tuple[float, float]:
-    """The 95% interval of the mean difference."""
-    return low_end(differences), -low_end(_mirrored(differences))
+def interval(differences: Differences, z: float = Z) -> tuple[float, float]:
+    """Of the mean difference."""
+    return low_end(differences, z), -low_end(_mirrored(differences), z)
 
 
-def cases_needed(differences: Differences, max_drop: float) -> int | None:
+def cases_needed(differences: Differences, max_drop: float, enough: float = Z) -> int | None:
     """About how many cases like these would show that the drop is allowed, or else that there is a drop."""
     mean = mean_of(differences)
     z = _z(differences, -max_drop) if mean > -max_drop + 1e-9 else _z(_mirrored(differences), 0)
-    return math.ceil(sum(differences.values()) * (Z / z) ** 2) if z > 1e-6 else None
+    return math.ceil(sum(differences.values()) * (enough / z) ** 2) if z > 1e-6 else None
 
 
-def attempts_needed(differences: Differences, max_drop: float) -> int | None:
+def attempts_needed(differences: Differences, max_drop: float, enough: float = Z) -> int | None:
     """About how many times the attempts would show that the drop is allowed, if the spread is all noise."""
     mean = mean_of(differences)
     if mean > -max_drop:
         for times in (2, 3, 5, 10, 20):
             calmer = {mean + (value - mean) / math.sqrt(times): count for value, count in differences.items()}
-            if _z(calmer, -max_drop) >= Z:
+            if _z(calmer, -max_drop) >= enough:
                 return times
     return None
 
@@ -46,9 +46,9 @@ def _mirrored(differences: Differences) -> Differences:
     return {-value: count for value, count in differences.items()}
 
 
-def low_end(differences: Differences) -> float:
+def low_end(differences: Differences, z: float = Z) -> float:
     mean = mean_of(differences)
-    return -1.0 if mean <= -1 else _last_true(lambda supposed: _z(differences, supposed) >= Z, -1, mean)
+    return -1.0 if mean <= -1 else _last_true(lambda supposed: _z(differences, supposed) >= z, -1, mean)
 
 
 def _z(differences: Differences, supposed: float) -> float:

@@ -12,7 +12,6 @@ from gate_service.facts.trial_rates import SLOW_SHARE
 from gate_service.model.stages import PRODUCTION
 from gate_service.output.words import count_of, number
 from gate_service.policy.policy import Policy
-from gate_service.policy.spec import trial_terms
 from releasegate import v1 as pb
 
 Key = tuple[str, ...]
@@ -24,10 +23,8 @@ _BEFORE_THE_TRIAL = (
     "pass.min_mean",
     "pass.min_lower_bound",
     "pass.min_attempt_rate",
-    "pass.min_scores",
     "pass.must_pass",
     "baseline.max_drop",
-    "latency.p95_ms",
     "cost.max_total",
     "regression",
 )
@@ -107,32 +104,28 @@ def _environments(policy: Policy) -> Iterator[Note]:
     if places and PRODUCTION not in places:
         text = f"none is named {PRODUCTION}, so no rule has a release to compare with, and every step needs --env"
         yield Note(("environments",), text, True)
-    if not policy.spec.services and any(
-        each.after or each.closed or each.approvals.ListFields() for each in places.values()
-    ):
-        yield Note(("environments",), "without 'services', a caller can name another policy and skip these steps", True)
 
 
 def _trials(policy: Policy) -> Iterator[Note]:
     """Once for the policy's terms if an environment uses them, and once for each environment that has its own."""
-    by_key: dict[Key, pb.TrialTerms] = {}
+    by_key: dict[Key, str] = {}
     for name in policy.environment_names:
         own = name in policy.spec.environments and policy.spec.environments[name].trial.ListFields()
-        by_key[("environments", name) if own else ()] = policy.environment(name).trial
+        by_key[("environments", name) if own else ()] = name
     said: set[str] = set()
-    for key, trial in by_key.items():
+    for key, name in by_key.items():
+        trial = policy.environment(name).trial
         if trial.skip:
             yield Note((*key, "trial", "skip"), "`gate release` makes a candidate current with no live observation")
             continue
-        yield from (replace(note, key=key + note.key) for note in _trial(trial))
+        yield from (replace(note, key=key + note.key) for note in _trial(policy.trial_terms(name)))
         for note in _not_in_the_trial(policy, trial):
             if note.text not in said:
                 said.add(note.text)
                 yield replace(note, key=key + note.key)
 
 
-def _trial(trial: pb.TrialTerms) -> Iterator[Note]:
-    terms = trial_terms(trial)
+def _trial(terms: pb.TrialTerms) -> Iterator[Note]:
     if terms.min_hours >= terms.max_hours:
         key = ("trial", "min_hours" if terms.min_hours else "max_hours")
         yield Note(key, f"a trial expires after {number(terms.max_hours)} hours, before it can ever be ready", True)
@@ -173,10 +166,9 @@ def _not_in_the_trial(policy: Policy, trial: pb.TrialTerms) -> Iterator[Note]:
         for prefix, terms in sections.items()
         for key in (*_BEFORE_THE_TRIAL, *replaced)
         if key in _keys_set(terms)
-    ] + [rule.path for rule in policy.own_rules]
+    ]
     if limits:
-        hint = "latency.p95_ms" in limits and not trial.HasField("p95_ms")
-        yield Note(("trial",), f"does not apply {', '.join(limits)}" + "; trial.p95_ms limits a trial's p95" * hint)
+        yield Note(("trial",), f"does not apply {', '.join(limits)}")
 
 
 def _keys_set(terms: pb.PolicySpec | pb.Group) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from gate_service.facts.cases import Cases, Facts, state_of
 from gate_service.facts.history_input import candidate_input, dropped_input, history_input
 from gate_service.facts.numbers import exact_sum, given, lowest_limit, rate, rounded_down, rounded_if_given, rounded_up
-from gate_service.facts.scopes import Scope, count_passing, mean_share, scope_facts
+from gate_service.facts.scopes import Scope, count_passing, mean_share, results_by_count, scope_facts
 from gate_service.facts.statistics import enough_for, p95, pass_k, wilson
 from gate_service.model.identity import components_of
 from gate_service.policy.patterns import Patterns
@@ -44,7 +44,7 @@ def summarise(cases: Cases) -> pb.Summary:
         return summary
     summary.pass_rate = summary.passed / summary.required
     summary.pass_rate_low, summary.pass_rate_high = (round(end, 12) for end in wilson(summary.passed, summary.required))
-    summary.mean = float(mean_share(results))
+    summary.mean = float(mean_share(results_by_count(required) if len({n for _, n in results}) > 1 else results))
     for k, value in pass_k(results).items():
         summary.pass_k.add(k=k, value=value)
     if latencies := _latencies(required):
@@ -69,7 +69,7 @@ def run_facts(
     bound = given(policy.pass_terms, "min_lower_bound")
     max_p95_ms = rounded_if_given(policy.spec.latency, "p95_ms")
     stale = {*history.seen_cases, *history.retained_cases}
-    candidate = request.candidate
+    candidate, uneven = request.candidate, policy.judges_the_mean or policy.compares_with_baseline
     run = {
         "service": request.service,
         "preview": request.preview,
@@ -81,6 +81,7 @@ def run_facts(
         "rates": [_rate(scope, members, bound) for scope, members in scopes.items() if members],
         "mean": rounded_down(summary.mean) if summary.required else None,
         "scopes": [scope_facts(scope) for scope in all_scopes],
+        "lost_passes": sum([bool(facts.surplus and facts.passes) for facts in required]) if uneven else 0,
         "has_release": bool(history.release_id),
         "sent_baseline": bool(request.baseline),
         "min_rate": rate(given(policy.pass_terms, "min_rate", 1)),
@@ -102,6 +103,8 @@ def run_facts(
         "fresh_cases": summary.required
         - sum(case_id in cases.by_id and cases.by_id[case_id].required for case_id in stale),
         "has_baseline": bool(history.baseline_id),
+        "replaced_baselines": history.replaced_baselines[:_NAMED],
+        "lacking_evaluations": history.lacking_evaluations[:_NAMED],
         **history_input(history, policy, now),
         **dropped_input(history, policy, cases),
     }

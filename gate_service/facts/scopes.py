@@ -43,8 +43,8 @@ def count_passing(members: list[Facts]) -> int:
 
 
 def results_by_count(members: list[Facts]) -> Counter[tuple[int, int]]:
-    """How many cases have each (passes, attempts)."""
-    return Counter([(facts.passes, facts.attempts) for facts in members])
+    """How many cases have each number of passes and attempts that count."""
+    return Counter([facts.counted for facts in members])
 
 
 def mean_share(results: Counter[tuple[int, int]]) -> Fraction:
@@ -76,7 +76,7 @@ def compare(scopes: list[Scope], baselines: Mapping[str, Results]) -> Iterator[t
     for scope in scopes:
         if (max_drop := given(scope.baseline, "max_drop")) is not None and scope.members:
             for baseline_id, results in (baselines or {"": {}}).items():
-                pairing = pair(shares_of(scope.members), results)
+                pairing = pair(shares_of(scope.members), results, looking_again=any(f.rerun for f in scope.members))
                 pairing.comparison.MergeFrom(
                     pb.Comparison(baseline_id=baseline_id, group=scope.group, max_drop=max_drop)
                 )

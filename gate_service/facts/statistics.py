@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 Z = 1.959963984540054  # Two-sided 95%.
+Z_AGAIN = 2.5758293035489004  # Two-sided 99%.
 _MAX_K = 20
 
 

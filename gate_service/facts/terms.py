@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from gate_service.facts.numbers import Frozen, given, lowest_limit, rate, rounded_down
-from gate_service.policy.policy import Policy
+from gate_service.facts.numbers import Frozen, given, lowest_limit, rate, rounded_down, rounded_up
+from gate_service.policy.policy import SCORE_LIMITS, Policy
 from releasegate import v1 as pb
 
 
@@ -18,6 +18,7 @@ class Terms:
     min_attempts: int
     min_attempt_rate: Frozen
     min_scores: Frozen
+    max_scores: Frozen
     min_rate: float | None
     min_mean: float | None
     max_ms: float | None
@@ -48,7 +49,10 @@ class TermsByCase:
         group = spec.groups[group_name] if group_name else pb.Group()
         group_pass: pb.Group.Pass = getattr(group, "pass")
         attempt_rate = given(group_pass, "min_attempt_rate", given(pass_terms, "min_attempt_rate", 1))
-        min_scores = group_pass.min_scores or pass_terms.min_scores
+        min_scores, max_scores = (
+            self._policy.score_limits.get(key, getattr(group_pass, key) or getattr(pass_terms, key))
+            for key in SCORE_LIMITS
+        )
         rated = group_pass if group_pass.HasField("min_rate") or group_pass.HasField("min_mean") else pass_terms
         return Terms(
             group=group_name,
@@ -57,6 +61,7 @@ class TermsByCase:
             min_attempts=given(group.coverage, "min_attempts", given(spec.coverage, "min_attempts", 1)),
             min_attempt_rate=rate(1 if critical else attempt_rate),
             min_scores=Frozen({name: rounded_down(score) for name, score in min_scores.items()}),
+            max_scores=Frozen({name: rounded_up(score) for name, score in max_scores.items()}),
             min_rate=given(rated, "min_rate"),
             min_mean=given(rated, "min_mean"),
             max_ms=lowest_limit(given(group.latency, "max_ms", given(spec.latency, "max_ms")), self._request_max_ms),

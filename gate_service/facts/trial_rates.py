@@ -1,19 +1,15 @@
 """The rates of a trial, and the evidence that each is within its limit or beyond it."""
 
+import math
 from typing import Any
 
 from gate_service.facts import sequential
 from gate_service.facts.numbers import rate, rounded_down, rounded_up
+from gate_service.facts.outcomes import total_of
 from releasegate import v1 as pb
 
-_COUNTS = tuple(pb.Counts.DESCRIPTOR.fields_by_name)
 # The share of observations that may be slower than trial.p95_ms.
 SLOW_SHARE = 0.05
-
-
-def total_of(*added: pb.Tally | pb.Counts, less: pb.Tally | pb.Counts | None = None) -> pb.Counts:
-    sums = {name: sum(getattr(counts, name) for counts in added) - getattr(less, name, 0) for name in _COUNTS}
-    return pb.Counts(**sums)
 
 
 def carried_into(trial: pb.Trial, earlier: list[pb.Trial]) -> pb.Counts:
@@ -26,12 +22,21 @@ def carried_into(trial: pb.Trial, earlier: list[pb.Trial]) -> pb.Counts:
     return total_of(*carried)
 
 
+def without_verdict(trial: pb.Trial, counts: pb.Counts) -> int:
+    """With the work that has no grade beyond the declared share, and what chance could explain."""
+    if not trial.HasField("graded"):
+        return counts.errors
+    expected = trial.graded * counts.observations
+    return max(counts.errors, math.floor(expected - 3 * math.sqrt(expected * (1 - trial.graded))) - counts.verdicts)
+
+
 def rate_facts(trial: pb.Trial) -> dict[str, dict[str, Any]]:
-    terms, counts = trial.terms, total_of(trial.tally, trial.carried)
-    refusals = counts.false_refusals
+    voided = trial.tally.voided if trial.facts_version >= 3 else None
+    terms, counts = trial.terms, total_of(trial.tally, trial.carried, less=voided)
+    unknown, said = without_verdict(trial, counts), counts.verdicts - counts.refusals_unreported
     rates = {
-        "failures": _rate("failures", counts.failures, counts.verdicts, terms.max_failure_rate, terms, counts.errors),
-        "false_refusals": _rate("false refusals", refusals, counts.verdicts, terms.max_false_refusal_rate, terms),
+        "failures": _rate("failures", counts.failures, counts.verdicts, terms.max_failure_rate, terms, unknown),
+        "false_refusals": _rate("false refusals", counts.false_refusals, said, terms.max_false_refusal_rate, terms),
     }
     if terms.HasField("p95_ms"):
         rates["slow"] = _rate("slow", counts.slow, counts.timed, SLOW_SHARE, terms)

@@ -52,7 +52,7 @@ def add(sql: Sql, service: str, kind: str, prefix: str, ids: Collection[str], va
     if len(ids) > ROWS_AT_ONCE or (ids and exists(sql, service)):
         import zstandard  # PostgreSQL would compress the list too, and take longer.
 
-        seq = sql.value("SELECT max(seq) FROM record_index")
+        seq = sql.value("SELECT max(seq) FROM record_list")
         listed = zstandard.compress(json.dumps(list(ids)).encode(), 1)
         sql.run("INSERT INTO backlog VALUES (?, ?, ?, ?, ?, ?)", service, seq, kind, prefix, value, listed)
     elif ids:

@@ -13,8 +13,8 @@ from releasegate.errors import VerificationFailed
 # A shorter body is its own brief.
 _SHORTEST_BODY = 16384
 _LONGEST_LIST = 100
-_LEFT_OUT = ("basis", "files", "groups")
-_KEPT_WHOLE = ("components", "services", "loosened", "submissions", "suites")
+_LEFT_OUT = ("basis", "files", "groups", "outcomes", "taken_back")
+_KEPT_WHOLE = ("components", "services", "loosened", "submissions", "suites", "case_ids")
 _CHECKSUM_BYTES = 32
 
 

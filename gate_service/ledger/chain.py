@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from releasegate import v1 as pb
 
-VERSION = 1
+VERSION = 2
 GENESIS = pb.Receipt(seq=0, hash="0" * 64)
 SALT_BYTES = 16
 
@@ -37,9 +37,23 @@ def link(record: pb.Record, head: pb.Receipt, time: datetime, kind: str, caller:
 
 
 def envelope_hash(record: pb.Record) -> str:
-    fields = (record.seq, record.time, record.kind, record.caller, record.previous_hash, record.body_hash)
+    fields = (record.seq, record.time, record.kind, hashed_caller(record), record.previous_hash, record.body_hash)
     lines = (f"releasegate.record.v{record.version}", *fields, record.evidence_hash)
     return hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
+
+
+def hashed_caller(record: pb.Record) -> str:
+    """What the envelope's hash covers. From version 2 on, an envelope without its salt holds this and no name."""
+    return (
+        salted(record.body_salt, record.caller.encode()) if record.version > 1 and record.body_salt else record.caller
+    )
+
+
+def envelope_of(record: pb.Record) -> pb.Record:
+    """Changes the record to what a partial export shows of it."""
+    record.caller = hashed_caller(record)
+    record.ClearField("body_salt")
+    return record
 
 
 def is_redacted(record: pb.Record) -> bool:
@@ -48,7 +62,7 @@ def is_redacted(record: pb.Record) -> bool:
 
 def alteration(record: pb.Record, vouched_for: Collection[str] = ()) -> str | None:
     """Which part of the record disagrees with its own hashes, of those that were not checked in another way."""
-    if record.version != VERSION or record.hash != envelope_hash(record):
+    if not 1 <= record.version <= VERSION or record.hash != envelope_hash(record):
         return "envelope"
     for part in ("body", "evidence") if record.evidence_salt or record.evidence else ("body",):
         salt, data, expected = (getattr(record, part + suffix) for suffix in ("_salt", "", "_hash"))

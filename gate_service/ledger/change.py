@@ -5,7 +5,8 @@ from datetime import UTC
 from typing import Any
 
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.state import State, setback_key
+from gate_service.ledger.kind import Kind
+from gate_service.ledger.state import State, expected_judge, setback_key, submission_key
 from gate_service.model.approvals import counted_approvers
 from gate_service.model.identity import digest_key, identity, key_of
 from gate_service.model.stages import Route, Stage
@@ -25,6 +26,26 @@ class Change:
             kind=kind, record_id=self._id, seq=self._entry.record.seq, candidate=self._body.candidate, demands=demands
         )
         self.state.setbacks[setback_key(setback)] = setback
+
+    def add_run(self, run: pb.Submission) -> None:
+        self.state.submissions[submission_key(run)] = pb.SubmissionState(submission=run)
+        self.note_results(run.results_hash if run.unmistakable else "")
+        if not run.preview and not run.refused:
+            self.note_judge(run.suite, run.judge)
+
+    def note_results(self, results_hash: str) -> None:
+        if results_hash and not self.state.results.find(results_hash):
+            self.state.results[results_hash] = pb.LatestRecord(id=self._id, candidate=self._body.candidate)
+
+    def note_judge(self, suite: str, name: str) -> None:
+        """The first that is named is taken to be the one that the suite always had."""
+        if name and not self.state.judges.find(key_of(suite)) and not expected_judge(self.state, suite, name):
+            seq = self._entry.record.seq
+            self.state.judges[key_of(suite)] = pb.Judge(suite=suite, name=name, first=name, first_seq=seq)
+
+    def note_latest(self, kinds: Iterable[Kind], policy: pb.PolicyRef, folder: str) -> None:
+        latest = pb.LatestRecord(id=self._id, candidate=self._body.candidate, policy=policy, policy_folder=folder)
+        self.state.latest.put_all(dict.fromkeys(kinds, latest))
 
     def measured(self, cases: Collection[str]) -> None:
         self.state.first_measured.add_ids(cases, pb.Pointer(to=self.identity))
@@ -54,6 +75,7 @@ class Change:
             left.earlier_seconds += (now - left.current_since.ToDatetime(UTC)).total_seconds()
             left.ClearField("current_since")
             self.state.releases[left.id] = left
+            del self.state.watches[left.id]
         if release_id:
             with self.state.releases.editing(release_id) as release:
                 release.current_since.FromDatetime(now)
@@ -87,6 +109,7 @@ class Change:
         release.suites[:] = evidence.body.decision.suites
         release.earlier_holds = history.earlier_holds + history.replaced_failures
         release.approvers[:] = sorted({*counted_approvers(history.step), *release.approvers})
+        release.dropped_cases[:], release.dropped_count = history.dropped_cases[:100], len(history.dropped_cases)
         for warning in judged.warnings:
             if warning.HasField("waiver") and warning.waiver not in release.waivers:
                 release.waivers.append(warning.waiver)

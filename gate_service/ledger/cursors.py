@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gate_service.ledger.store import Store
 
 # No lease or pause is this long, so one that seems to be was set before a clock went back.
-_LONGEST_WAIT_SECONDS = 40
+LONGEST_WAIT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Cursor:
 
     @property
     def is_free(self) -> bool:
-        return not microseconds_in(0) < self.busy_until <= microseconds_in(_LONGEST_WAIT_SECONDS)
+        return not microseconds_in(0) < self.busy_until <= microseconds_in(LONGEST_WAIT_SECONDS)
 
 
 def microseconds_in(seconds: float) -> int:

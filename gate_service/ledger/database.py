@@ -3,6 +3,7 @@
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Sized
+from pathlib import Path
 from typing import Any, ClassVar
 
 from releasegate.errors import Unavailable
@@ -63,6 +64,13 @@ class Database(ABC):
     @abstractmethod
     def scrub(self) -> None:
         """Drops the copies of deleted bytes that the database keeps for itself."""
+
+    @abstractmethod
+    def copy_to(self, path: Path) -> None:
+        """Makes a whole copy in a new file, while others may be writing."""
+
+    def keep_a_copy(self, suffix: str) -> None:  # noqa: B027
+        """Before an upgrade, where the database is a file of the gate's own."""
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool) -> Iterator[Sql]:

@@ -137,10 +137,17 @@ class Entry:
 
     @property
     def observations(self) -> int:
-        return len(self.body.observed.cases)
+        observed = self.body.observed
+        return len(observed.outcomes) if observed.from_telemetry else len(observed.cases) + len(observed.completed)
 
     def stamped(self, part: M) -> M:
         """A part of the body with its receipt, which the body cannot hold, being hashed into it."""
         result = copy_of(part)
         cast(Any, result).receipt.CopyFrom(self.receipt)
         return result
+
+
+def request_key(request: Any) -> str:
+    """Anyone may open a pull request, so a preview must not use up the ID of a real run."""
+    request_id: str = getattr(request, "request_id", "")
+    return f"preview\t{request_id}" if request_id and getattr(request, "preview", False) else request_id

@@ -1,8 +1,10 @@
 """Each record, told in a line."""
 
+from gate_service.facts.drift import watched_rates
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.meaning import meaning_of
+from gate_service.ledger.state import records_of
 from gate_service.ledger.store import Store
 from gate_service.model.stages import PRODUCTION
 from releasegate import v1 as pb
@@ -40,6 +42,10 @@ def event_of(entry: Entry, store: Store | None = None) -> pb.Event:
         preview=body.decision.preview or body.submission.preview,
         trial_id=trial_id_of(entry),
         rates=body.trial.rates,
+        control=control_rate(body.trial) if body.trial.terms.HasField("control") else None,
+        watched=watched_rates(body.watch),
+        alarms=body.watch_basis.raised,
+        harm=_harm_since(entry, store) if store and entry.kind is Kind.DECISION else "",
         text=text,
         marks=marks,
         receipt=entry.receipt,
@@ -50,3 +56,14 @@ def trial_id_of(entry: Entry) -> str:
     body = entry.body
     named = (body.trial.id, getattr(entry.request, "trial_id", ""), body.rollback.release_id, body.opinion.subject_id)
     return next((each for each in (*named, body.closed_trial_id) if each.startswith(f"{Kind.TRIAL_START.noun}-")), "")
+
+
+def _harm_since(decision: Entry, store: Store) -> str:
+    if not decision.body.service or decision.outcome != pb.OUTCOME_ELIGIBLE:
+        return ""
+    harm = store.state(decision.body.service).harm_to(decision.body.candidate, after_seq=decision.record.seq)
+    return "rolled back" if records_of(harm, pb.Setback.KIND_ROLLBACK) else "critical effect" if harm else ""
+
+
+def control_rate(trial: pb.Trial) -> pb.TrialRate:
+    return pb.TrialRate(name="control", count=trial.control.failures, total=trial.control.verdicts)

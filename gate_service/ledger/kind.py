@@ -33,6 +33,9 @@ class Kind(StrEnum):
     REJECTION = auto()
     REVISION = auto()
     APPROVAL_NEEDED = auto()
+    BASELINE = auto()
+    ALARM = auto()
+    ACCESS = auto()
     REFUSAL = auto()
 
     @property

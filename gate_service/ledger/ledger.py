@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -108,8 +109,9 @@ class Ledger:
         failures = self.database.failed_writes
         filler = b"" if failures == self._failures_when_proven else os.urandom(_FILLER_BYTES)
         with self.writing() as store:
-            store.sql.run("DELETE FROM write_probe")
-            store.sql.run("INSERT INTO write_probe VALUES (?)", filler)
+            store.not_before_last_record(datetime.now(UTC))  # It fails if the ledger has been upgraded.
+            store.sql.run("DELETE FROM probe")
+            store.sql.run("INSERT INTO probe VALUES (?)", filler)
         self._failures_when_proven = failures
 
     def close(self) -> None:

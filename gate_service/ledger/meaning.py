@@ -24,6 +24,7 @@ class EventType(StrEnum):
     OVERRIDE = auto()
     ROLLBACK = auto()
     POLICY = auto()
+    ALARM = auto()
 
 
 class Meaning(ABC):
@@ -50,11 +51,19 @@ class Meaning(ABC):
         return []
 
     def event(self, look_up: Callable[[str], Entry]) -> EventType | None:
-        """Without `news` of its own, a record is news if it made a trial ready or stopped it."""
+        """Without `news` of its own, a record is news if it made a trial ready, stopped it, or raised an alarm."""
+        return self._verdict(look_up) or (EventType.ALARM if self.body.watch_basis.raised else None)
+
+    def _verdict(self, look_up: Callable[[str], Entry]) -> EventType | None:
         trial, previous = self.body.trial, self.body.trial_basis.previous_seq
         # A critical effect stops a trial even after its promotion. Any other ending is no verdict on the candidate.
         judged = not trial.ending or (trial.ending, trial.state) == (Stage.PROMOTED, Stage.STOPPED)
-        if self.news or not judged or trial.state not in (Stage.READY, Stage.STOPPED):
+        if (
+            self.news
+            or not judged
+            or (trial.ending and trial.state == Stage.READY)
+            or trial.state not in (Stage.READY, Stage.STOPPED)
+        ):
             return self.news
         return None if previous and look_up(str(previous)).body.trial.state == trial.state else EventType(trial.state)
 

@@ -53,6 +53,24 @@ MIGRATIONS: list[list[str]] = [
         )""",
         "CREATE TABLE write_probe (filler {bytes} NOT NULL)",
     ],
+    [
+        # Every call of a gate of format 2 reads this table, so under another name one that still runs fails them all.
+        # Its probe fails too, so it is not ready.
+        "ALTER TABLE record_index RENAME TO record_list",
+        "ALTER TABLE write_probe RENAME TO probe",
+        # Telemetry on its way to a record, and what became of it; see inbox.py.
+        """CREATE TABLE inbox (
+            service {text} NOT NULL, key {text} NOT NULL, due BIGINT NOT NULL, pending INTEGER NOT NULL,
+            value {bytes} NOT NULL, PRIMARY KEY (service, key)
+        ) {clustered}""",
+        "CREATE INDEX inbox_due ON inbox (pending, due)",
+        """CREATE TABLE feed_counts (
+            service {text} NOT NULL, fate {text} NOT NULL, count BIGINT NOT NULL, last_time BIGINT NOT NULL,
+            example {text} NOT NULL, PRIMARY KEY (service, fate)
+        )""",
+        # People who have signed in to the console; see sessions.py.
+        "CREATE TABLE sessions (hash {text} PRIMARY KEY, expires BIGINT NOT NULL, value {bytes} NOT NULL)",
+    ],
 ]
 
 
@@ -64,6 +82,8 @@ def migrate(database: Database, *, create: bool) -> int:
         return version
     if not version and not create:
         raise InvalidInput(f"{database.name}: there is no ledger here; set GATE_LEDGER, or give --server")
+    if version:
+        database.keep_a_copy(f"format-{version}")
     with database.transaction(write=True) as sql:
         sql.run("CREATE TABLE IF NOT EXISTS ledger_format (version INTEGER PRIMARY KEY)")
         done = _version(database, sql)  # Another process may have got here first.

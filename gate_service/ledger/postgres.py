@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, ClassVar
 
 import psycopg
@@ -60,6 +61,9 @@ class Postgres(Database):
                 yield sql
         finally:
             self._slots[write].release()
+
+    def copy_to(self, path: Path) -> None:
+        raise InvalidInput(f"{self.name}: back a PostgreSQL ledger up with pg_dump, or with `gate audit export`")
 
     def scrub(self) -> None:
         """Autovacuum does."""

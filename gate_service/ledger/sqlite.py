@@ -1,15 +1,17 @@
 """The ledger in one file, which several processes may share."""
 
 import contextlib
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import ClassVar
 
 from gate_service.ledger.database import LOCK_SECONDS, Database, Sql
-from releasegate.errors import InvalidInput
+from releasegate.errors import InvalidInput, Unavailable
 
 
 class Sqlite(Database):
@@ -65,6 +67,27 @@ class Sqlite(Database):
     def transaction(self, *, write: bool) -> Iterator[Sql]:
         with self._writer if write else contextlib.nullcontext(), super().transaction(write=write) as sql:
             yield sql
+
+    def copy_to(self, path: Path) -> None:
+        """A copy of the file alone would lack the commits that are still in the log beside it."""
+        if path.exists():
+            raise InvalidInput(f"{path}: exists already; name a new file")
+        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            with _as_driver_error(), contextlib.closing(self.connect()) as source:
+                draft.touch(self._path.stat().st_mode & 0o777)
+                with contextlib.closing(sqlite3.connect(draft)) as copy:
+                    source.backup(copy)
+                draft.replace(path)
+        except sqlite3.Error as error:
+            draft.unlink(missing_ok=True)
+            raise Unavailable(f"{path}: the ledger cannot be copied there: {error}") from None
+
+    def keep_a_copy(self, suffix: str) -> None:
+        """One that is there may be all that is left of an earlier try, so it stays."""
+        names = (self._path.with_name(f"{self._path.name}.{suffix}{f'.{n}' if n else ''}") for n in count())
+        with contextlib.suppress(InvalidInput):  # Another process that is upgrading has just made it.
+            self.copy_to(next(name for name in names if not name.exists()))
 
     def scrub(self) -> None:
         # The redaction is committed either way. A busy log is overwritten by later writes.

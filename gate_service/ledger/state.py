@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError, Message
 from gate_service.ledger import backlog
 from gate_service.ledger.database import Sql, one_column
 from gate_service.model.identity import digest_key, identity, key_of, may_be_the_same
+from gate_service.model.stages import LIVE
 from releasegate import v1 as pb
 from releasegate.errors import VerificationFailed
 
@@ -46,6 +47,16 @@ def rejection_key(opinion: pb.Opinion) -> str:
 
 def records_of(setbacks: Iterable[pb.Setback], kind: pb.Setback.Kind) -> list[str]:
     return [setback.record_id for setback in setbacks if setback.kind == kind]
+
+
+def expected_judge(state: "State", suite: str, named: str) -> str:
+    """The judge that a run should have had, if it names another. A new name for a suite is no way to a new judge."""
+    if known := state.judges.find(key_of(suite)):
+        return "" if known.name == named else known.name
+    others = [
+        each.name for each in state.judges.values() if LIVE not in (suite, each.suite) and "" in (suite, each.suite)
+    ]
+    return others[0] if named and others and named not in others else ""
 
 
 class Rows(Generic[M]):
@@ -209,18 +220,24 @@ class State:
         self.digests = rows("digest", pb.DigestState)  # By digest_key.
         self.setbacks = rows("setback", pb.Setback)  # By setback_key.
         self.submissions = rows("submission", pb.SubmissionState)  # By submission_key.
-        self.latest = rows("latest", pb.LatestRecord)  # By kind: a decision or a submission.
+        # By kind: a decision, a submission, or for "policy", the last of either that says which policy the service has.
+        self.latest = rows("latest", pb.LatestRecord)
+        self.judges = rows("judge", pb.Judge)  # By the key of the suite.
+        # By results_hash: the first record with those results.
+        self.results = rows("results", pb.LatestRecord)
+        # One row: the `evaluations` of the last eligible decision that had any.
+        self.evaluations = rows("evaluations", pb.Basis)
+        self.baselines = rows("baseline", pb.Baseline)  # By release and sequence number.
         self.observers = rows("observer", pb.Pointer)  # By trial and person.
         self.releases = rows("release", pb.Release)
         self.trials = rows("trial", pb.Trial)
-        # By trial: where its policy was read from.
-        self.policy_folders = rows("policy folder", pb.Pointer)
         # By case: the first candidate that was measured on it.
         self.first_measured = rows("case", pb.Pointer)
         # By trial and ID: the record that counted the observation.
         self.observations = rows("observation", pb.Pointer)
         # By trial and record, in parts: its failed_cases. By trial: all its cut_batches.
         self.failed_observations = rows("failed observation", pb.Observed)
+        self.watches = rows("watch", pb.Watch)  # By release, while it is current.
         self.cut_batches = rows("cut batches", pb.Tally)
         self.retained = rows("retained", pb.RetainedCase)  # By case and the record that retains it.
         self.retirements = rows("retirement", pb.Pointer)
@@ -234,7 +251,9 @@ class State:
         self.policy_files = rows("policy files", pb.Pointer)
         # By name: the digest that was last used, and the one that a server last put in force.
         self.activations = rows("activation", pb.Pointer)
-        self.served = rows("served", pb.Pointer)
+        self.served = rows("served", pb.LatestRecord)
+        # By name and the digest of its own files: every version that servers have had in force.
+        self.served_before = rows("served before", pb.Pointer)
 
     def rows(self, kind: str, message: type[M]) -> Rows[M]:
         return Rows(self._sql, self.service, kind, message)
@@ -263,7 +282,7 @@ class State:
         ]
 
     def submissions_of(self, candidate: pb.Candidate) -> list[pb.SubmissionState]:
-        """Oldest first, with previews and refused ones."""
+        """Its runs, oldest first: with decisions' own, with previews, and with refused ones."""
         found = self.submissions.values(key_of(digest_key(candidate.digest)))
         mine = (each for each in found if may_be_the_same(each.submission.candidate, candidate))
         return sorted(mine, key=lambda each: each.submission.receipt.seq)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from gate_service.ledger import backlog
 from gate_service.ledger.briefs import Brief, checked_brief
-from gate_service.ledger.chain import GENESIS, format_time, link, with_contents
+from gate_service.ledger.chain import GENESIS, envelope_of, format_time, link, with_contents
 from gate_service.ledger.database import Sql
 from gate_service.ledger.entry import Entry, copy_of
 from gate_service.ledger.kind import Kind, kind_of
@@ -21,12 +21,14 @@ from gate_service.model.identity import digest_key
 from gate_service.model.stages import PRODUCTION
 from gate_service.output.words import shorten
 from releasegate import v1 as pb
-from releasegate.errors import NotFound, VerificationFailed
+from releasegate.errors import NotFound, Unavailable, VerificationFailed
 
 _SELECT = f"SELECT {', '.join(COLUMNS)} FROM records"
-_SELECT_BRIEF = "SELECT r.*, i.brief FROM records r LEFT JOIN record_index i ON i.seq = r.seq"
+_SELECT_BRIEF = "SELECT r.*, i.brief FROM records r LEFT JOIN record_list i ON i.seq = r.seq"
 _INSERT = f"INSERT INTO records ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))})"
-_SEARCH = "SELECT seq, kind, id, service FROM record_index i"
+_SEARCH = "SELECT seq, kind, id, service FROM record_list i"
+# The number of the last migration.
+FORMAT = 3
 _STRETCH_RECORDS = 500
 _STRETCH_BYTES = 2 * 2**20
 _END = 2**62
@@ -35,7 +37,7 @@ _SHORTEST_DIGEST = 6
 E = TypeVar("E", bound=Entry)
 
 # Each query table with its key.
-QUERY_TABLES = {"record_index": ("seq",), "state": ("service", "kind", "key")}
+QUERY_TABLES = {"record_list": ("seq",), "state": ("service", "kind", "key")}
 
 
 @dataclass
@@ -77,7 +79,10 @@ class Store:
 
     def not_before_last_record(self, time: datetime) -> datetime:
         """A clock that is set back must not undo what time has done."""
-        last = self.sql.value("SELECT time FROM record_index ORDER BY seq DESC LIMIT 1")
+        statement = "SELECT (SELECT time FROM record_list ORDER BY seq DESC LIMIT 1), max(version) FROM ledger_format"
+        last, found = self.sql.rows(statement)[0]
+        if found > FORMAT:  # Every call and every write comes by here.
+            raise Unavailable(f"the ledger has been upgraded to format {found}, which is newer than this gate; upgrade")
         with contextlib.suppress(TypeError, ValueError):  # There is no record, or `gate audit verify` will name it.
             return max(time, datetime.fromisoformat(last))
         return time
@@ -126,24 +131,31 @@ class Store:
 
     def moved_since(self, seq: int, service: str) -> bool:
         """Whether a later record may have changed a step of this service. Records without a service share nothing."""
-        later = self.sql.rows("SELECT kind, service FROM record_index WHERE seq > ?", seq)
+        later = self.sql.rows("SELECT kind, service FROM record_list WHERE seq > ?", seq)
         return any(kind == Kind.POLICY or (service and other == service) for kind, other in later)
 
     def last_seq_of(self, service: str, *, but: Kind) -> int:
-        statement = "SELECT seq FROM record_index WHERE service = ? AND kind <> ? ORDER BY seq DESC LIMIT 1"
+        statement = "SELECT seq FROM record_list WHERE service = ? AND kind <> ? ORDER BY seq DESC LIMIT 1"
         return self.sql.value(statement, service, but.value) or 0
+
+    def services_since(self, seq: int) -> set[str]:
+        """Those that have a later record."""
+        return {row[0] for row in self.sql.rows("SELECT DISTINCT service FROM record_list WHERE seq > ?", seq)}
+
+    def last_policy_seq(self) -> int:
+        return self.sql.value("SELECT max(seq) FROM record_list WHERE kind = ?", Kind.POLICY.value) or 0
 
     def seq_of(self, record_id: str) -> int:
         """0 if there is no such record."""
         if record_id.isascii() and record_id.isdigit() and len(record_id) < 18:
             return int(record_id)
-        return self.sql.value("SELECT seq FROM record_index WHERE id = ?", record_id.replace("\0", " ")) or 0
+        return self.sql.value("SELECT seq FROM record_list WHERE id = ?", record_id.replace("\0", " ")) or 0
 
     def service_of(self, record_id: str) -> str:
-        return self.sql.value("SELECT service FROM record_index WHERE seq = ?", self.seq_of(record_id)) or ""
+        return self.sql.value("SELECT service FROM record_list WHERE seq = ?", self.seq_of(record_id)) or ""
 
     def answer_to(self, service: str, request_id: str) -> Entry | None:
-        statement = "SELECT seq FROM record_index WHERE service = ? AND request_id = ?"
+        statement = "SELECT seq FROM record_list WHERE service = ? AND request_id = ?"
         seq = request_id and self.sql.value(statement, service, request_id)
         return self._at(seq) if seq else None
 
@@ -169,10 +181,11 @@ class Store:
     def envelopes(self, after_seq: int) -> list[tuple[pb.Record, str | None]]:
         """The next records without their contents, each with its service, or None if the index lacks it."""
         statement = (
-            f"SELECT {', '.join(f'r.{column}' for column in ENVELOPE)}, i.service FROM records r "
-            "LEFT JOIN record_index i ON i.seq = r.seq WHERE r.seq > ? ORDER BY r.seq LIMIT ?"
+            f"SELECT {', '.join(f'r.{column}' for column in ENVELOPE)}, r.body_salt, i.service FROM records r "
+            "LEFT JOIN record_list i ON i.seq = r.seq WHERE r.seq > ? ORDER BY r.seq LIMIT ?"
         )
-        return [(as_stored(row[:-1]), row[-1]) for row in self.sql.rows(statement, after_seq, _STRETCH_RECORDS)]
+        rows = self.sql.rows(statement, after_seq, _STRETCH_RECORDS)
+        return [(envelope_of(as_stored(row[:-1])), row[-1]) for row in rows]
 
     def records(self) -> Iterator[pb.Record]:
         after = -_END
@@ -182,6 +195,24 @@ class Store:
 
     def search(self, search: Search, before_seq: int = 0) -> Iterator[Brief]:
         """Newest first. A damaged record is marked as such, so that it takes no list down."""
+        where, values = self._where(search)
+        before = before_seq or _END
+        while rows := self.sql.rows(f"{_SEARCH} WHERE i.seq < ?{where} ORDER BY i.seq DESC LIMIT 25", before, *values):
+            for seq, *indexed in rows:
+                try:
+                    entry = self._brief_at(seq)
+                except VerificationFailed:
+                    entry = None
+                yield entry or Brief.in_place_of_damaged(seq, *indexed)
+            before = rows[-1][0]
+
+    def start_of_newer(self, search: Search, seq: int, count: int) -> int | None:
+        """The `before_seq` of the page that ends at this record. 0 for the newest page, and None if there is none."""
+        where, values = self._where(search)
+        rows = self.sql.rows(f"{_SEARCH} WHERE i.seq >= ?{where} ORDER BY i.seq LIMIT ?", seq, *values, count + 1)
+        return rows[count][0] if len(rows) > count else 0 if rows else None
+
+    def _where(self, search: Search) -> tuple[str, list[object]]:
         conditions: list[tuple[str, Collection[object]]] = []
         if search.outcome:
             conditions.append(("i.outcome = ?", [search.outcome]))
@@ -202,29 +233,19 @@ class Store:
         if search.caller:
             ways = ("", "token:", "oidc:", "certificate:", "unverified:")
             conditions.append(("i.caller IN (?, ?, ?, ?, ?)", [way + search.caller for way in ways]))
-        where = "".join(f" AND {condition}" for condition, _ in conditions)
-        values = [value for _, some in conditions for value in some]
-        before = before_seq or _END
-        while rows := self.sql.rows(f"{_SEARCH} WHERE i.seq < ?{where} ORDER BY i.seq DESC LIMIT 25", before, *values):
-            for seq, *indexed in rows:
-                try:
-                    entry = self._brief_at(seq)
-                except VerificationFailed:
-                    entry = None
-                yield entry or Brief.in_place_of_damaged(seq, *indexed)
-            before = rows[-1][0]
+        return "".join(f" AND {each}" for each, _ in conditions), [value for _, some in conditions for value in some]
 
     def _whole_digest(self, digest: str) -> str:
         """Lists show only the start of a digest, and people copy that."""
         start = digest_key(digest.removesuffix("..."))
-        statement = "SELECT DISTINCT digest FROM record_index WHERE digest >= ? ORDER BY digest LIMIT 2"
+        statement = "SELECT DISTINCT digest FROM record_list WHERE digest >= ? ORDER BY digest LIMIT 2"
         found = [row[0] for row in self.sql.rows(statement, start) if row[0].startswith(start)]
         return found[0] if len(found) == 1 and len(start) >= _SHORTEST_DIGEST else digest_key(digest)
 
     def services(self) -> list[str]:
         """Steps from name to name through the index, and does not read it all."""
         names = [""]
-        while name := self.sql.value("SELECT min(service) FROM record_index WHERE service > ?", names[-1]):
+        while name := self.sql.value("SELECT min(service) FROM record_list WHERE service > ?", names[-1]):
             names.append(name)
         return names[1:]
 

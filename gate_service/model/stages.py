@@ -4,6 +4,8 @@ from enum import StrEnum
 
 # Where a request that names no environment, and every record of format 1, belongs.
 PRODUCTION = "production"
+# The suite whose judge grades live observations.
+LIVE = "live"
 
 
 class Stage(StrEnum):

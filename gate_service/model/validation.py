@@ -102,6 +102,7 @@ def check_evaluation(request: pb.EvaluateRequest) -> None:
     check_ids(request.required, "required")
     check_measurements(request.baseline, "baseline")
     check_limits(request)
+    check_name(request.judge, "judge")
     if request.submitted and (request.measurements or not request.service):
         raise InvalidInput("submitted: needs a service and no measurements; send those with `gate submit` first")
     check_candidate(request.candidate, needs_digest=bool(request.service))
@@ -117,6 +118,10 @@ def check_candidate(candidate: pb.Candidate, *, needs_digest: bool) -> None:
     if needs_digest and not candidate.digest:
         raise InvalidInput("candidate.digest: a request that names a service needs the candidate's digest (--digest)")
     bare = candidate.digest.rpartition("@")[2]
+    if bare.rpartition(":")[2].lower() == "latest":
+        raise InvalidInput(
+            "candidate.digest: 'latest' will name another build tomorrow; give the image's sha256, or the commit"
+        )
     # In another letter case a rolled-back digest would pass for a new one.
     if re.fullmatch(r"(?i)(sha\d+:)?[0-9a-f]{40,}", bare) and bare != bare.lower():
         raise InvalidInput("candidate.digest: write a hexadecimal digest in lower case")
@@ -152,6 +157,10 @@ def check_values(measurement: pb.Measurement) -> None:
 
 def check_ids(ids: Collection[str], place: str) -> None:
     check_count(len(ids), place)
+    check_id_lengths(ids, place)
+
+
+def check_id_lengths(ids: Collection[str], place: str) -> None:
     lengths = set(map(len, map(str.strip, ids)))
     if 0 in lengths or max(lengths, default=0) > MAX_ID_LENGTH:
         for index, text in enumerate(ids):

@@ -1,8 +1,15 @@
 """JSON lines for machines: the audit events, and the server's own log."""
 
 import contextlib
-import sys
+import os
+import queue
+import stat
+import threading
+from functools import cache
 from typing import Any, Protocol, TextIO
+
+_STDERR = 2
+_MOST_WAITING, _PATIENCE_SECONDS = 10_000, 0.5
 
 
 class Log(Protocol):
@@ -25,16 +32,16 @@ def server_log() -> Log:
     import structlog
 
     stamps = structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso", key="time")
-    return _json_log(_Lossy(), *stamps)
+    return _json_log(_standard_error(), *stamps)
 
 
 def audit_log(file: TextIO | None) -> Log:
     """Its events have their record's time, and a fixed set of keys."""
-    return _json_log(file or sys.stderr)
+    return _json_log(file or _standard_error())
 
 
 def complain(line: str) -> None:
-    _Lossy().write(f"{line}\n")
+    _standard_error().write(f"{line}\n")
 
 
 def _json_log(stream: Any, *processors: Any) -> Log:
@@ -46,10 +53,42 @@ def _json_log(stream: Any, *processors: Any) -> Log:
 
 
 class _Lossy:
+    """Standard error, which must never hold a call up. If nobody reads it, lines wait, and beyond that are dropped."""
+
+    def __init__(self) -> None:
+        self._waiting: queue.Queue[tuple[str, threading.Event]] = queue.Queue(_MOST_WAITING)
+        self._is_stuck = False
+        # A file never keeps a writer waiting for a reader.
+        self._is_file = stat.S_ISREG(os.fstat(_STDERR).st_mode)
+        if not self._is_file:
+            threading.Thread(target=self._pass_on, name="log", daemon=True).start()
+
     def write(self, text: str) -> None:
-        with contextlib.suppress(OSError):
-            sys.stderr.write(text)
-            sys.stderr.flush()
+        if self._is_file:
+            _write(text)
+            return
+        with contextlib.suppress(queue.Full):
+            self._waiting.put_nowait((text, written := threading.Event()))
+            self._is_stuck = self._is_stuck or not written.wait(_PATIENCE_SECONDS)
+
+    def _pass_on(self) -> None:
+        while True:
+            text, written = self._waiting.get()
+            _write(text)
+            written.set()
+            self._is_stuck = self._is_stuck and not self._waiting.empty()
 
     def flush(self) -> None:
         pass
+
+
+@cache
+def _standard_error() -> _Lossy:
+    return _Lossy()
+
+
+def _write(text: str) -> None:
+    data = text.encode(errors="backslashreplace")
+    with contextlib.suppress(OSError):
+        while data:
+            data = data[os.write(_STDERR, data) :]

@@ -7,7 +7,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from gate_service.output import naming
 from gate_service.output.figures import duration
-from gate_service.output.words import listing, number, shorten
+from gate_service.output.words import count_of, listing, number, shorten
 from releasegate import v1 as pb
 
 SHOWN_PER_CODE = 10
@@ -16,10 +16,12 @@ SHOWN_PER_CODE = 10
 Fields = list[tuple[str, str]]
 
 CHECK_STATES = {
-    pb.CHECK_STATE_HELD: "held",
+    pb.CHECK_STATE_HELD: "failed",
     pb.CHECK_STATE_PASSED: "passed",
     pb.CHECK_STATE_NOT_DECLARED: "not declared",
 }
+# "Checks failed: pass" would read as a pass.
+_CHECK_NAMES = {"pass": "results"}
 
 
 def at_most_of_each_code(reasons: Iterable[pb.Reason], most: int = SHOWN_PER_CODE) -> list[pb.Reason]:
@@ -59,27 +61,43 @@ def waiver(granted: pb.Waiver) -> str:
 
 def checks_by_state(decision: pb.EvaluateResponse) -> dict[str, str]:
     named = {
-        words: [check.name for check in decision.checks if check.state == state]
+        words: [_CHECK_NAMES.get(check.name, check.name) for check in decision.checks if check.state == state]
         for state, words in CHECK_STATES.items()
     }
     return {words: ", ".join(names) for words, names in named.items() if names}
 
 
-def counts(summary: pb.Summary) -> str:
-    others = {"failed": summary.failed, "missing": summary.missing, "without a result": summary.no_result}
+def headline(decision: pb.EvaluateResponse) -> list[str]:
+    """The figure that the policy judges comes first."""
+    summary, by_mean = decision.summary, decision.judged_by_mean and decision.summary.required > 0
+    others = {"missing": summary.missing, "without a result": summary.no_result}
     gaps = "".join(f", {count:,} {words}" for words, count in others.items() if count)
+    if by_mean:
+        first = (
+            f"{summary.mean:.1%} of attempts pass, on average over {count_of(summary.required, 'required case')}{gaps}."
+        )
+    else:
+        failed = f", {summary.failed:,} failed" if summary.failed else ""
+        first = f"{summary.passed:,} of {summary.required:,} required cases pass{failed}{gaps}."
     unlisted = f" Not required: {summary.unlisted:,}." if summary.unlisted else ""
-    passing = f"{summary.passed:,} of {summary.required:,} required cases pass{gaps}."
-    return f"{passing} Critical: {summary.critical:,}.{unlisted}"
+    return [
+        line for line in (f"{first} Critical: {summary.critical:,}.{unlisted}", _statistics(summary, by_mean)) if line
+    ]
 
 
 def interval(summary: pb.Summary) -> str:
     return f"{summary.pass_rate_low:.1%} to {summary.pass_rate_high:.1%}" if summary.required else "none"
 
 
-def statistics(summary: pb.Summary) -> str:
-    parts = [f"Pass rate {summary.pass_rate:.1%} (95% interval {interval(summary)})"] if summary.required else []
-    parts += [f"pass^{entry.k} {entry.value:.1%}" for entry in summary.pass_k if entry.k in (1, len(summary.pass_k))]
+def _statistics(summary: pb.Summary, by_mean: bool) -> str:
+    parts = []
+    if by_mean:
+        parts.append(f"{summary.attempts:,} attempts in all")
+    elif summary.required:
+        parts.append(f"Pass rate {summary.pass_rate:.1%} (95% interval {interval(summary)})")
+        parts += [f"{summary.mean:.1%} of attempts pass"] if summary.pass_k else []
+    if len(summary.pass_k) > 1:
+        parts.append(f"{len(summary.pass_k)} in a row pass {summary.pass_k[-1].value:.1%} of the time")
     if summary.HasField("worst_ms"):
         parts.append(f"slowest {duration(summary.worst_ms)}, p95 {duration(summary.p95_ms)}")
     if summary.HasField("total_cost"):
@@ -87,8 +105,34 @@ def statistics(summary: pb.Summary) -> str:
     return "; ".join(parts) + "." if parts else ""
 
 
+def notable_warnings(decision: pb.EvaluateResponse) -> list[pb.Reason]:
+    return [warning for warning in decision.warnings if not _is_tolerated(warning)]
+
+
+def _is_tolerated(warning: pb.Reason) -> bool:
+    return warning.code == "CASE_FAILED" and not warning.HasField("waiver")
+
+
+def build(who: pb.Candidate, digest: str = "") -> str:
+    """Two candidates may share a digest, so the components are always named."""
+    parts = listing(f"{name}={shorten(version, 40)}" for name, version in sorted(who.components.items()) if version)
+    return " with ".join(filter(None, (digest or who.digest, parts)))
+
+
+def short_build(who: pb.Candidate) -> str:
+    """For a list. Of an image's reference, the hash is what tells builds apart."""
+    return build(who, short_digest(who.digest))
+
+
+def short_digest(digest: str) -> str:
+    end = digest.rpartition("@")[2]
+    return shorten(end if len(end) <= 22 else end.rpartition("/")[2], 22)
+
+
 def candidate(who: pb.Candidate) -> str:
-    return f"{who.name} ({who.digest})" if who.name and who.digest else who.name or who.digest or "none"
+    if who.name and who.digest and who.name != who.digest:
+        return f"{who.name} ({build(who)})"
+    return build(who) or who.name or "none"
 
 
 def subject(decision: pb.EvaluateResponse) -> str:
@@ -100,12 +144,21 @@ def notices(decision: pb.EvaluateResponse, changes: pb.Changes | None = None) ->
     marks = decision.marks
     changed = () if changes and changes.components else decision.changed_components
     skipped = "despite the hold" if decision.outcome == pb.OUTCOME_HOLD else "without its trial"
+    tolerated = [warning.case_id for warning in decision.warnings if _is_tolerated(warning)]
+    earlier_runs = sum(run.startswith("decision-") for run in decision.submissions)
     lines = [
         *(
             f"SINCE THEN: {shorten(event.text, 120)} ({event.record_id})"
             for event in (changes.later if changes else ())
             if event.bad
         ),
+        decision.stored_decision
+        and f"This is the stored answer to that request ID. It was {decision.stored_decision}, and no longer stands.",
+        decision.loosened
+        and f"It moved the service to the policy {decision.policy.name}{loosening(decision.loosened)}.",
+        tolerated
+        and f"{count_of(len(tolerated), 'case')} failed an attempt, which the policy tolerates: {_first(tolerated)}",
+        earlier_runs and f"It counts {count_of(earlier_runs, 'earlier check')} of this candidate too.",
         marks.overridden_by and f"OVERRIDDEN: a manager shipped this candidate {skipped} ({marks.overridden_by}).",
         marks.voided_by and f"VOIDED: a manager declared this record mismeasured ({marks.voided_by}).",
         marks.redacted_by and f"The measurements were redacted ({marks.redacted_by}).",
@@ -170,7 +223,8 @@ def of_submission(sent: pb.Submission) -> Fields:
         ("Cases", f"{sent.case_count:,}"),
         ("Failed", naming.cases(sent.failed_cases, sent.failed, most=5)),
         ("Critical", f"{sent.critical:,}" if sent.critical else ""),
-        ("Replaces", sent.replaces),
+        ("Adds to", sent.replaces),
+        ("Judge", sent.judge),
         ("Refused", sent.refused),
     ]
 
@@ -190,3 +244,31 @@ def change_of(recorded: pb.Correction) -> str:
 
 def suite_of(submission: pb.Submission) -> str:
     return submission.suite + (f" {submission.shard}/{submission.shards}" if submission.shards > 1 else "")
+
+
+def loosening(keys: Sequence[str]) -> str:
+    """The end of a line about a change of policy."""
+    return f"; LOOSENED: {listing(map(shorten, keys))}" if keys else ""
+
+
+def behind(entry: pb.ListPoliciesResponse.Entry) -> str:
+    return (
+        f"{entry.policy.name}: this server's folder has {entry.folder_digest}, and it judges by the version in force. "
+        f"Bring the folder up to date, or have a manager run `gate policy activate {entry.policy.name}`."
+    )
+
+
+def grants(spec: pb.AccessSpec) -> list[tuple[str, str, str]]:
+    """Who, in which role, and where."""
+    named: list[tuple[str, pb.TokenGrant | pb.OidcGrant | pb.CertificateGrant]] = [
+        *(
+            (f"token {t.name} ({t.sha256})" + (f", until {when(t.expires)}" * t.HasField("expires")), t)
+            for t in spec.tokens
+        ),
+        *((f"{o.issuer} with {listing(map('='.join, sorted(o.claims.items())), 50)}", o) for o in spec.oidc),
+        *((f"certificate {c.common_name}", c) for c in spec.certificates),
+    ]
+    return [
+        (who, grant.role, f"{listing(grant.services, 100)} in {listing(grant.environments, 50) or 'every environment'}")
+        for who, grant in named
+    ]

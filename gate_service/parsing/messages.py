@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import cache, partial
 from math import isfinite
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
@@ -20,13 +20,20 @@ M = TypeVar("M", bound=Message)
 Converter = Callable[[Any], Any]
 
 
-def to_message(kind: type[M], document: Document, place: Place = (), *, blanks: bool = True) -> M:
+class _Leniency(NamedTuple):
+    blanks: bool
+    camel_case: bool
+
+
+def to_message(
+    kind: type[M], document: Document, place: Place = (), *, blanks: bool = True, camel_case: bool = False
+) -> M:
     """The part of the document at `place`. With `blanks`, a null is an absent value and not a slip."""
     value = document.value
     for step in place:
         value = value[step]
     try:
-        return kind(**_message_converter(kind.DESCRIPTOR, blanks)(value))
+        return kind(**_message_converter(kind.DESCRIPTOR, _Leniency(blanks, camel_case))(value))
     except ValueError as error:
         wrong = _WrongValue.of(error)
         raise document.error([*place, *wrong.place], str(wrong)) from None
@@ -80,14 +87,11 @@ class _WrongValue(ValueError):
 
 
 @cache
-def _message_converter(descriptor: Any, blanks: bool) -> Converter:
-    converters = {field.name: _field_converter(field, blanks) for field in descriptor.fields}
+def _message_converter(descriptor: Any, leniency: _Leniency) -> Converter:
+    converters = {field.name: _field_converter(field, leniency) for field in descriptor.fields}
     plain_types = {field.name: _PLAIN_TYPES.get(field.type) for field in descriptor.fields if not field.is_repeated}
-    may_be_null = {
-        field.name
-        for field in descriptor.fields
-        if blanks or field.is_repeated or (field.message_type and field.message_type.name != "Timestamp")
-    }
+
+    other_spellings = {field.json_name: field.name for field in descriptor.fields if leniency.camel_case}
 
     def convert(members: Any) -> dict[str, Any]:
         if not isinstance(members, dict):
@@ -101,10 +105,14 @@ def _message_converter(descriptor: Any, blanks: bool) -> Converter:
                 fields[key] = value
                 continue
             try:
-                if key not in converters:
+                if (name := other_spellings.get(key, key)) not in converters:
                     raise ValueError(f"unknown key; {_advice(key, descriptor)}")
-                if value is not None or key not in may_be_null:
-                    fields[key] = converters[key](value)
+                if name != key and name in members:
+                    raise ValueError(f"is given as {name} too")
+                if value is not None:
+                    fields[name] = converters[name](value)
+                elif not leniency.blanks:
+                    raise ValueError("has no value, as when a file is cut off; give it one, or delete the key")
             except ValueError as error:
                 raise _WrongValue.of(error, key) from None
         return fields
@@ -121,17 +129,24 @@ def _advice(key: str, descriptor: Any) -> str:
     return f"it belongs under {' or '.join(map(repr, homes))}" if homes else suggestion(key, descriptor.fields_by_name)
 
 
-def _field_converter(field: Any, blanks: bool) -> Converter:
+def _field_converter(field: Any, leniency: _Leniency) -> Converter:
     if field.message_type and field.message_type.GetOptions().map_entry:
-        return partial(_map, _single_converter(field.message_type.fields_by_name["value"], blanks))
-    single = _single_converter(field, blanks)
+        return partial(_map, _single_converter(field.message_type.fields_by_name["value"], leniency))
+    single = _single_converter(field, leniency)
     return partial(_list, single) if field.is_repeated else single
 
 
-def _single_converter(field: Any, blanks: bool) -> Converter:
+def _single_converter(field: Any, leniency: _Leniency) -> Converter:
     if field.message_type:
-        return as_time if field.message_type.name == "Timestamp" else _message_converter(field.message_type, blanks)
-    return _SCALARS[field.type]
+        return as_time if field.message_type.name == "Timestamp" else _message_converter(field.message_type, leniency)
+    return partial(_enum, field.enum_type) if field.enum_type else _SCALARS[field.type]
+
+
+def _enum(kind: Any, value: Any) -> int:
+    for each in kind.values:
+        if value == each.name or (type(value) is int and value == each.number):
+            return int(each.number)
+    raise ValueError(f"is unknown; {suggestion(str(value), kind.values_by_name)}")
 
 
 def _list(convert: Converter, items: Any) -> list[Any]:

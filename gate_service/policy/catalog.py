@@ -32,6 +32,11 @@ class Catalog:
     errors: Mapping[str, str] = field(default_factory=dict)
     # Whether every request must name a service that a policy binds.
     bound: bool = False
+    # Those that another server has put in force, and of which this one has no folder. The newest comes first.
+    elsewhere: Mapping[str, Policy] = field(default_factory=dict)
+
+    def binds(self, service: str) -> bool:
+        return self.bound or any(service in policy.services for policy in self.elsewhere.values())
 
     def names(self) -> list[str]:
         return sorted({*self.policies, *self.errors, *shipped_names()})
@@ -41,13 +46,8 @@ class Catalog:
             return self.policies[name]
         return shipped_policy(name) if name in shipped_names() and name not in self.errors else None
 
-    def choose(self, service: str, name: str, digest: str = "") -> Policy:
-        policy = self._bound_to(service, name) if self.bound else self._named(service, name)
-        if digest not in ("", policy.digest):
-            raise Refused(
-                f"the policy {policy.name!r} is now {policy.digest}, not {shorten(digest)}; run `gate plan` again"
-            )
-        return policy
+    def choose(self, service: str, name: str) -> Policy:
+        return self._bound_to(service, name) if self.binds(service) else self._named(service, name)
 
     def _named(self, service: str, name: str) -> Policy:
         policy = self.get(name := name or "default")
@@ -61,7 +61,7 @@ class Catalog:
     def _bound_to(self, service: str, name: str) -> Policy:
         if not service:
             raise InvalidInput("service: this gate's policies are bound to services, so name one (--service)")
-        for policy in self.policies.values():
+        for policy in (*self.policies.values(), *self.elsewhere.values()):
             if service in policy.services:
                 if name not in ("", policy.name):
                     raise InvalidInput(f"policy: {service!r} is bound to {policy.name!r}, not {shorten(name)!r}")
@@ -77,3 +77,11 @@ def check_bindings(policies: Mapping[str, Policy]) -> None:
                     f"{other.name}/{other.document.locate(['services'])}: {theirs!r} overlaps {mine!r} "
                     f"of the policy {one.name!r}; a service has one policy"
                 )
+
+
+def pinned(policy: Policy, digest: str) -> Policy:
+    if digest not in ("", policy.digest):
+        raise Refused(
+            f"the policy {policy.name!r} is now {policy.digest}, not {shorten(digest)}; run `gate plan` again"
+        )
+    return policy

@@ -30,3 +30,9 @@ def overlap(one: str, other: str) -> bool:
     return (head.startswith(other_head) or other_head.startswith(head)) and (
         tail.endswith(other_tail) or other_tail.endswith(tail)
     )
+
+
+def fits(text: str, pattern: str) -> bool:
+    """For a pattern with one star."""
+    start, _, end = pattern.partition("*")
+    return len(text) >= len(start + end) and text.startswith(start) and text.endswith(end)

@@ -15,13 +15,14 @@ from gate_service.parsing.documents import parse_yaml
 from gate_service.parsing.id_lists import parse_ids
 from gate_service.parsing.messages import to_plain
 from gate_service.policy.metadata import Code
-from gate_service.policy.patterns import Patterns
+from gate_service.policy.patterns import Patterns, fits
 from gate_service.policy.rule_checks import check_rule
-from gate_service.policy.rules import Rule, parse_rule
-from gate_service.policy.spec import check_spec, parse_spec
+from gate_service.policy.rules import SHIPPED_PREFIX, Rule, parse_rule
+from gate_service.policy.spec import check_spec, parse_spec, trial_terms
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, VerificationFailed
 
+SCORE_LIMITS = ("min_scores", "max_scores")
 POLICY_FILE = "policy.yaml"
 EXAMPLES_FILE = "examples.yaml"
 
@@ -41,7 +42,7 @@ class Policy:
         self.rules = [parse_rule(path, text) for path, text in self.files.items() if path.endswith(".rego")]
         self.own_rules = [rule for rule in self.rules if rule.own]
         self.document = parse_yaml(self.files[POLICY_FILE], POLICY_FILE)
-        self.spec = parse_spec(self.document)
+        self.spec = parse_spec(self.document, blanks=not checked)
         if checked:
             for rule in self.rules:
                 check_rule(rule)
@@ -55,6 +56,8 @@ class Policy:
         self.waived_cases = [Patterns([waiver.case]) for waiver in self.spec.waivers]
         # A selection also judges each group's cases apart, and then the other groups have none.
         self.empty_groups_hold = True
+        # A trial's own, which take the place of the policy's and its groups'.
+        self.score_limits: Mapping[str, Mapping[str, float]] = {}
         # A protobuf map forgets the order in which the groups were written.
         written = self.document.value["groups"] if self.spec.groups else ()
         self.groups = {name: Patterns(self.spec.groups[name].cases) for name in written}
@@ -85,6 +88,44 @@ class Policy:
         return any(baseline.HasField("max_drop") for baseline in terms)
 
     @property
+    def judges_the_mean(self) -> bool:
+        terms = (self.pass_terms, *(getattr(group, "pass") for group in self.spec.groups.values()))
+        return any(each.HasField("min_mean") for each in terms)
+
+    def judged_apart(self, group: str) -> bool:
+        """Whether it has a mean or a baseline of its own."""
+        terms = self.spec.groups[group] if group else pb.Group()
+        return bool(getattr(terms, "pass").HasField("min_mean") or terms.baseline.HasField("max_drop"))
+
+    def trial_scores(self, environment: str) -> dict[str, Mapping[str, float]]:
+        """Those of SCORE_LIMITS that the trial has of its own. A protobuf map cannot tell {} from an absent key."""
+        written = self.document.value or {}
+        places = [(written, self.spec.trial)]
+        if environment in self.spec.environments:
+            places.append((written["environments"][environment] or {}, self.spec.environments[environment].trial))
+        return {
+            key: getattr(terms, key)
+            for text, terms in places
+            for key in SCORE_LIMITS
+            if key in (text.get("trial") or ())
+        }
+
+    def for_observations(self, environment: str) -> "Policy":
+        narrowed = copy.copy(self.without_required_cases)
+        narrowed.score_limits = self.trial_scores(environment)
+        return narrowed
+
+    def trial_terms(self, environment: str, *, has_release: bool = True) -> pb.TrialTerms:
+        """With what it takes from the rest of the policy, and the defaults."""
+        terms = trial_terms(self.environment(environment).trial, has_release=has_release)
+        if not terms.HasField("p95_ms") and self.spec.latency.HasField("p95_ms"):
+            terms.p95_ms = self.spec.latency.p95_ms
+        for key in SCORE_LIMITS:
+            getattr(terms, key).clear()
+            getattr(terms, key).update(self.trial_scores(environment).get(key, getattr(self.pass_terms, key)))
+        return terms
+
+    @property
     def environment_names(self) -> list[str]:
         """Each after the one that it follows."""
         follows = {name: [terms.after] if terms.after else [] for name, terms in sorted(self.spec.environments.items())}
@@ -112,12 +153,29 @@ class Policy:
         return [rule for rule in self.rules if rule.check and step in rule.steps and scope in ("", rule.scope)]
 
     @cached_property
-    def renamed(self) -> dict[str, str]:
+    def _renamed(self) -> dict[str, str]:
         return {normal_id(old): normal_id(new) for old, new in self.spec.coverage.renamed.items()}
 
+    @cached_property
+    def _renamed_patterns(self) -> list[tuple[str, str, str]]:
+        """The start and the end of the old IDs, and the new pattern. The longest comes first."""
+        starred = sorted((old for old in self._renamed if "*" in old), key=lambda old: (-len(old), old))
+        return [(old.partition("*")[0], old.partition("*")[2], self._renamed[old]) for old in starred]
+
+    def todays_id(self, case_id: str) -> str:
+        if case_id in self._renamed:
+            return self._renamed[case_id]
+        for start, end, new in self._renamed_patterns:
+            # With "*: v2/*", an ID that has been renamed matches the old pattern too.
+            is_new = "*" in new and len(new) > len(start + end) + 1 and fits(case_id, new)
+            if fits(case_id, f"{start}*{end}") and not is_new:
+                return new.replace("*", case_id[len(start) : len(case_id) - len(end)], 1)
+        return case_id
+
     def under_todays_ids(self, by_case: Mapping[str, T]) -> Mapping[str, T]:
-        moved = {new: by_case[old] for old, new in sorted(self.renamed.items()) if old in by_case}
-        return {**moved, **by_case} if moved else by_case
+        if not self._renamed:
+            return by_case
+        return {**{self.todays_id(old): by_case[old] for old in sorted(by_case)}, **by_case}
 
     def group_of(self, case_id: str) -> str:
         return next((name for name, cases in self.groups.items() if case_id in cases), "")
@@ -157,3 +215,12 @@ class Policy:
 
 def digest_of(files: Mapping[str, str]) -> str:
     return "sha256:" + hashlib.sha256(json.dumps(sorted(files.items())).encode()).hexdigest()
+
+
+def own_files_of(files: Mapping[str, str]) -> dict[str, str]:
+    return {path: text for path, text in files.items() if not path.startswith(SHIPPED_PREFIX)}
+
+
+def own_digest_of(files: Mapping[str, str]) -> str:
+    """It stays the same through an upgrade of the gate."""
+    return digest_of(own_files_of(files))

@@ -9,7 +9,7 @@ from gate_service.policy.rules import CHECKS, Rule
 from releasegate import v1 as pb
 
 # What the rule of a trial or of a selection holds is no part of a decision.
-_KNOWN_CHECKS = (*(check for check in CHECKS if check != "custom"), "trial")
+_KNOWN_CHECKS = (*(check for check in CHECKS if check != "custom"), "trial", "watch")
 
 
 @lru_cache(maxsize=512)

@@ -53,6 +53,7 @@ CASE_SCHEMA: dict[str, Schema] = {
     "problems_uncosted": _of("number", "Those of them that ended with a `problem`, and were not cached."),
     "scores": _of("object", "The lowest of each score over its verdicts. Always there."),
     "scored": _of("object", "How many verdicts have each score."),
+    "highest_scores": _of("object", "The highest of each score that has a maximum."),
     "passed_before": _of("boolean", "With `regression: true`: whether it passed in the last promoted release."),
     "corrections": _list(
         "Its active corrections, each with the distinct traces of its attempts. Those list no other correction, "
@@ -65,6 +66,7 @@ CASE_SCHEMA: dict[str, Schema] = {
     "min_attempts": _of("number", "The verdicts that it needs."),
     "min_attempt_rate": _rate("The share of its attempts that must pass."),
     "min_scores": _of("object", "The least score by name."),
+    "max_scores": _of("object", "The greatest score by name."),
     "min_rate": _of("number", "The `pass.min_rate` of its group if that has a rate or a mean, else the policy's."),
     "min_mean": _of("number", "The same for `pass.min_mean`. Either is absent if it is not set there."),
     "max_ms": _of("number", "The stricter of its policy's and the request's latency limits. Absent if there is none."),
@@ -146,6 +148,7 @@ RUN_FACTS: dict[str, Schema] = {
         rolled_back=_FLAG,
         digest_rolled_back=_FLAG,
         earlier_holds=_NUMBER,
+        held_already=_FLAG,
         replaced_failures=_NUMBER,
         failed_before=_TEXT,
         critical_previews=_TEXTS,
@@ -160,6 +163,14 @@ RUN_FACTS: dict[str, Schema] = {
     "changed_submissions": _list("The first submissions that came or were voided since the decision.", _TEXT),
     "dropped_cases": _list("The first 100 cases that the current release had to pass and this run need not.", _TEXT),
     "dropped_count": _of("number", "How many such cases there are. Retired and renamed ones do not count."),
+    "failing_dropped_cases": _list("The first 100 that did not pass when they were last run or required.", _TEXT),
+    "lost_passes": _of("number", "Required cases that had more attempts than count in a mean, and so lost a pass."),
+    "reused_records": _list("Records of other digests that have the same results.", _TEXT),
+    "changed_judges": _list(
+        "Suites that another judge graded than the service's.", _object(suite=_TEXT, judge=_TEXT, expected=_TEXT)
+    ),
+    "lacking_evaluations": _list("Evaluations that the last eligible run had, and no verdict of this one.", _TEXT),
+    "replaced_baselines": _list("Records in which a manager replaced the release's results or its judge.", _TEXT),
     "step": _object(
         "Any step but a decision, with its environment's terms. `approvers` has only the people whose approval "
         "counts, and `involved` those who approved but took part.",

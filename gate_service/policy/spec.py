@@ -25,12 +25,13 @@ RATES = (
     "max_failure_rate",
     "max_false_refusal_rate",
 )
+_CONTROL = ("share", "max_gap")
 _CURLY_QUOTES = ("\u2018", "\u201c", "\u201e")
 COUNTS_FROM_ONE = ("min_attempts", "min_observations", "max_submissions")
 
 
-def parse_spec(document: Document) -> pb.PolicySpec:
-    return pb.PolicySpec() if document.value is None else to_message(pb.PolicySpec, document, blanks=False)
+def parse_spec(document: Document, *, blanks: bool) -> pb.PolicySpec:
+    return pb.PolicySpec() if document.value is None else to_message(pb.PolicySpec, document, blanks=blanks)
 
 
 def check_spec(spec: pb.PolicySpec, document: Document, rules: Collection[Rule]) -> None:
@@ -49,11 +50,18 @@ def check_spec(spec: pb.PolicySpec, document: Document, rules: Collection[Rule])
     for old, new in spec.coverage.renamed.items():
         if not old.strip() or not new.strip() or new in spec.coverage.renamed:
             raise document.error(["coverage", "renamed", old], "needs an old ID, and the ID that the case has today")
+        if "*" in new and "*" not in old:
+            raise document.error(["coverage", "renamed", old], "the new ID has a *, so the old one needs one too")
     if len(spec.suites) > MAX_SUITES:
         raise document.error(["suites"], f"has more than the limit of {MAX_SUITES} suites")
     for index, suite in enumerate(spec.suites):
         _check_name(suite, document, ["suites", index])
     _check_environments(spec, document)
+    trials = {("environments", name, "trial"): terms.trial for name, terms in spec.environments.items()}
+    for place, trial in ({("trial",): spec.trial} | trials).items():
+        shared = spec.trial.control
+        if trial.HasField("control") and not all(getattr(trial.control, k) or getattr(shared, k) for k in _CONTROL):
+            raise document.error([*place, "control"], "needs 'share' and 'max_gap'")
     waivable = {name: rule for rule in rules for name, code in rule.codes.items() if code.waivable}
     for index, waiver in enumerate(spec.waivers):
         given = {field.name for field, _ in waiver.ListFields()}
@@ -109,7 +117,7 @@ def _values(message: Message, place: Place) -> Iterator[tuple[Place, Any]]:
         if field.name in ("groups", "environments"):
             for name, group in value.items():
                 yield from _values(group, (*here, name))
-        elif field.name in ("min_scores", "waivers", "renamed", "closed"):
+        elif field.name in ("min_scores", "max_scores", "waivers", "renamed", "closed"):
             continue
         elif field.is_repeated:
             yield from (((*here, index), item) for index, item in enumerate(value))
@@ -140,15 +148,27 @@ def _fault(place: Place, value: Any) -> str | None:
         return f"has more than the limit of {MAX_ID_LENGTH:,} characters"
     if key in ("unlisted", "dropped") and value not in ("warn", "hold"):
         return f"must be 'warn' or 'hold', not {value!r}"
+    if key in ("share", "max_gap") and not 0 < value < 1:
+        return f"must be above 0 and below 1, as 0.1 is for 10%, not {number(value)}"
+    if key == "graded" and not 0 < value <= 1:
+        return f"must be above 0 and at most 1, as 0.1 is for 10%, not {number(value)}"
+    if key == "unit" and value not in ("trace", "conversation"):
+        return f"must be 'trace' or 'conversation', not {value!r}"
+    if key == "settle_seconds" and value > 86_400:
+        return "may be at most 86400, which is a day"
     if isinstance(value, float) and value < 0:
         return f"must be 0 or more, not {number(value)}"
     return None
 
 
-def trial_terms(declared: pb.TrialTerms) -> pb.TrialTerms:
-    """With the defaults filled in."""
+def trial_terms(declared: pb.TrialTerms, *, has_release: bool = True) -> pb.TrialTerms:
+    """With the defaults filled in. A first release has no control, so it is compared with one that never fails."""
     terms = pb.TrialTerms(max_hours=72, min_observations=1, max_failure_rate=0)
+    if declared.HasField("control"):
+        terms.confidence, terms.max_failure_rate = 0.95, 1 if has_release else declared.control.max_gap
     terms.MergeFrom(declared)
+    if not has_release:
+        terms.ClearField("control")
     if not terms.HasField("max_false_refusal_rate"):
         terms.max_false_refusal_rate = terms.max_failure_rate
     return terms

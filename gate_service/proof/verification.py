@@ -121,7 +121,7 @@ def verify_ledger(store: Store, receipts: Iterable[pb.Receipt], progress: Progre
                     if found != derived:
                         row = min((row[: len(key)] for row in (found, derived) if row), key=str)
                         result.verified = False
-                        result.fault_seq = row[0] if name == "record_index" else 0
+                        result.fault_seq = row[0] if name == "record_list" else 0
                         result.fault = (
                             f"the query table {name} disagrees with the records at {' / '.join(map(str, row))}; "
                             "`gate audit rebuild` makes it again"

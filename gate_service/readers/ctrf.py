@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from gate_service.readers.reading import RETRIED, Reading, as_note, describe
+from gate_service.model.measurements import RETRIED
+from gate_service.readers.reading import Reading, as_note, describe
 from releasegate import v1 as pb
 from releasegate.values import as_duration, as_text
 

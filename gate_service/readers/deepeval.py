@@ -40,7 +40,8 @@ def _measurement(case: dict[str, Any]) -> pb.Measurement:
     if errors := [metric["error"] for metric in metrics if metric.get("error")]:
         measurement.problem, measurement.note = "error", as_note(errors[0])
     elif case.get("success") is False or (case.get("success") is True and metrics):
-        measurement.passed = case["success"]
+        # A metric that is marked flaky can fail under a case that says it passed.
+        measurement.passed = case["success"] and all(metric.get("success") is not False for metric in metrics)
     else:
         measurement.problem = "unscored"
     return measurement

@@ -49,6 +49,8 @@ class InputFormat:
     name: str | None = None
     qualified_ids: bool = False
     field_map: FieldMap | None = None
+    # The lowest score that passes, where a tool gives a score and no verdict.
+    pass_at: float | None = None
 
 
 AS_FOUND = InputFormat()
@@ -75,6 +77,10 @@ def read_data(data: bytes, name: str, given: InputFormat, progress: Progress) ->
             _read_text(reading, decode(data, name), suffix, forced)
     if given.field_map and (is_xml or is_archive):
         reading.warnings.append(f"{name}: is no table, so it is read without --map")
+    for attempt in reading.request.measurements if given.pass_at is not None else ():
+        if attempt.passed and attempt.graded_by:
+            attempt.passed = all(attempt.scores.get(score, 0) >= (given.pass_at or 0) for score in attempt.graded_by)
+            attempt.ClearField("graded_by")
     reading.request.sources.add(name=name.encode(errors="replace").decode(), sha256=hashlib.sha256(data).hexdigest())
     return reading
 

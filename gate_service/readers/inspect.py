@@ -42,12 +42,7 @@ def _read_log(reading: Reading, log: dict[str, Any], samples: Iterable[tuple[str
         with reading.at(place):
             measurement = _measurement(sample, scorers=len(run.get("scorers") or ()))
             reading.add_retried(measurement.id, len(sample.get("error_retries") or ()), "error")
-            index = len(reading.request.measurements)
             reading.add(measurement)
-            if measurement.passed:
-                reading.graded_passes += [
-                    (name, index) for name, value in _values(sample).items() if _numeric(value) != 1
-                ]
             count += 1
     dataset, epochs = run.get("dataset") or {}, (run.get("config") or {}).get("epochs") or 1
     expected = max(
@@ -80,6 +75,7 @@ def _measurement(sample: dict[str, Any], scorers: int) -> pb.Measurement:
         measurement.problem = "unscored"
     else:
         measurement.passed = True
+        measurement.graded_by.extend(name for name, value in values.items() if _numeric(value) != 1)
     if sample.get("limit") and not measurement.note:
         measurement.note = as_note(f"cut off by a {sample['limit'].get('type')} limit")
     return measurement

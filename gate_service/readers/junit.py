@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from gate_service.model.limits import MAX_ID_LENGTH
-from gate_service.readers.reading import RETRIED, Reading, as_note
+from gate_service.model.measurements import RETRIED
+from gate_service.readers.reading import Reading, as_note
 from gate_service.readers.xml_files import Elements, count
 from releasegate import v1 as pb
 from releasegate.metadata import apply_metadata
@@ -162,6 +164,8 @@ class Reader(Elements):
         if row.properties:
             apply_metadata(measurement, row.properties)
         reading.suite = self._qualifier(row, suite)
+        unwritten = [value for key, value in row.properties if key == "failed_attempts"]
+        reading.add_retried(measurement.id, int(unwritten[-1]) if unwritten else 0)
         for problem, time in row.retries:
             reading.add_retried(measurement.id, problem=problem, ms=_milliseconds(time))
         suite.rows.append((name, len(reading.request.measurements)))
@@ -192,6 +196,8 @@ class Reader(Elements):
         # pytest's header counts subtests, which have no rows.
         elif not (self._from_pytest and suite.attempts):
             self._explain_shortfall(suite, max((tests or 0) - suite.attempts, suite.unexplained))
+        if self._from_pytest:
+            self._find_reruns(suite, all_counted=tests == len(suite.rows))
         if tests is not None and tests != len(suite.rows) and not suite.retried:
             self._explain_surplus(suite, tests)
 
@@ -215,22 +221,32 @@ class Reader(Elements):
                 f"its closing comments count {reported} failed or cancelled tests, and the rows show {root.failures}"
             )
 
+    def _find_reruns(self, suite: _Suite, *, all_counted: bool) -> None:
+        """pytest-rerunfailures writes each failed attempt as a bare row. After a teardown's error the header counts it.
+
+        A file that was given twice also repeats its rows, but not one straight after the other.
+        """
+        measurements, left = self.reading.request.measurements, Counter(name for name, _ in suite.rows if name)
+        for (name, index), (next_name, _) in pairwise(suite.rows) if len(left) < left.total() else ():
+            left[name] -= 1
+            if left[name] > 0 and measurements[index].passed and (name == next_name or not all_counted):
+                measurements[index].passed, measurements[index].note = False, RETRIED
+
     def _explain_surplus(self, suite: _Suite, tests: int) -> None:
         """Rows that the header does not count only look like passes."""
         measurements = self.reading.request.measurements
         left = Counter(name for name, _ in suite.rows if name)
-        if self._from_pytest and len(left) < left.total():
-            for name, index in suite.rows:  # pytest-rerunfailures writes each failed attempt as a bare row.
-                left[name] -= 1
-                if left[name] > 0 and measurements[index].passed:
-                    measurements[index].passed, measurements[index].note = False, RETRIED
         if tests < len(left):
-            self.reading.incomplete.append(f"a header counts {tests} tests as run, of the {len(left)} that have rows")
             bare = [measurements[index] for _, index in suite.rows if measurements[index].passed]
             instant = [row for row in bare if not row.ms]  # Jest's test.todo.
-            for row in bare if not tests else instant if len(instant) == len(left) - tests else ():
+            are_todos = bool(tests) and len(instant) == len(left) - tests
+            for row in instant if are_todos else () if tests else bare:
                 row.ClearField("passed")
                 row.problem = "not run"
+            if not are_todos:
+                self.reading.incomplete.append(
+                    f"a header counts {tests} tests as run, of the {len(left)} that have rows"
+                )
 
 
 def _milliseconds(seconds: str) -> float | None:

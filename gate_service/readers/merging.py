@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gate_service.facts.numbers import strictest_limits
-from gate_service.model.identity import normal_id
+from gate_service.model.measurements import explains_exit_code
 from gate_service.model.validation import check_count
 from gate_service.output.words import listing, shorten
 from gate_service.readers.formats import InputFormat, Progress, read_file
-from gate_service.readers.reading import RETRIED, Reading
+from gate_service.readers.reading import Reading
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -20,45 +20,32 @@ _KILLED = (124, 130, 134, 137, 139, 143)
 
 def read_all(arguments: Iterable[str], given: InputFormat, progress: Progress) -> list[Reading]:
     """Each argument is a file or a glob, with PREFIX= in front if its IDs are to get one."""
-    readings, seen, total = [], set(), 0
-    first_with: dict[tuple[str, str], str] = {}
+    readings: list[Reading] = []
+    seen, total = set(), 0
+    first_with: dict[tuple[str, str], Reading] = {}
     for prefix, path in _expand(arguments):
         # A file that two globs match would double its attempts.
-        if (key := (prefix, os.path.realpath(path))) not in seen:
-            seen.add(key)
-            readings.append(reading := read_file(path, given, progress))
-            check_count(total := total + len(reading.request.measurements), "the files' measurements")
-            first = first_with.setdefault((prefix, reading.request.sources[-1].sha256), reading.name)
-            if first != reading.name:
-                reading.warnings.append(f"{reading.name}: is a copy of {first}, and its rows count as more attempts")
-            if given.qualified_ids:
-                for measurement, suite in zip(reading.request.measurements, reading.suites, strict=False):
-                    measurement.id = "::".join(filter(None, (suite, measurement.id.strip())))
-            if prefix:
-                reading.request.required[:] = [prefix + case_id.strip() for case_id in reading.request.required]
-                for measurement in reading.request.measurements:
-                    measurement.id = prefix + measurement.id.strip()
-    if not given.qualified_ids:
-        _warn_of_shared_ids(readings)
-    return readings
-
-
-def _warn_of_shared_ids(readings: Sequence[Reading]) -> None:
-    if len({suite for reading in readings for suite in reading.suites}) < 2:
-        return
-    first_in: dict[str, str] = {}
-    for reading in readings:
-        shared: dict[str, str] = {}
+        if (key := (prefix, os.path.realpath(path))) in seen:
+            continue
+        seen.add(key)
+        reading = read_file(path, given, progress)
+        first = first_with.setdefault((prefix, reading.request.sources[-1].sha256), reading)
+        # Two runs without any timing may well give the same bytes.
+        if first is not reading and any(attempt.ms for attempt in reading.request.measurements):
+            first.warnings.append(f"{reading.name}: is a copy of {first.name}, and is not counted again")
+            continue
+        check_count(total := total + len(reading.request.measurements), "the files' measurements")
+        readings.append(reading)
         for measurement, suite in zip(reading.request.measurements, reading.suites, strict=False):
-            if suite and first_in.setdefault(case_id := normal_id(measurement.id), suite) != suite:
-                shared.setdefault(case_id, suite)
-        if shared:
-            case_id, suite = next(iter(shared.items()))
-            reading.warnings.append(
-                f"{reading.name}: different suites or projects share IDs ({len(shared):,}), such as "
-                f"{shorten(case_id)!r} in {shorten(first_in[case_id])!r} and {shorten(suite)!r}, so the required list "
-                "cannot show that one is missing; --ids qualified keeps them apart"
-            )
+            if given.qualified_ids:
+                measurement.id = "::".join(filter(None, (suite, measurement.id.strip())))
+            elif suite:
+                measurement.project = suite
+        if prefix:
+            reading.request.required[:] = [prefix + case_id.strip() for case_id in reading.request.required]
+            for measurement in reading.request.measurements:
+                measurement.id = prefix + measurement.id.strip()
+    return readings
 
 
 def _expand(arguments: Iterable[str]) -> Iterator[tuple[str, Path]]:
@@ -117,17 +104,14 @@ def merge(runs: Sequence[pb.EvaluateRequest]) -> pb.EvaluateRequest:
 
 def add_exit_code(run: pb.EvaluateRequest, code: int) -> None:
     """A failed teardown or hook may show nowhere but in the runner's exit code."""
-    failures = sum(
-        row.note != RETRIED
-        and (row.problem in ("error", "timeout", "warning") or (row.HasField("passed") and not row.passed))
-        for row in (run.measurements if code else ())
-    )
+    failures = sum(map(explains_exit_code, run.measurements)) if code else 0
     # Some runners exit with their number of failures.
     if code < 0 or (code in _KILLED and code != failures):
         sign = f"the runner was killed (exit code {code})"
     elif code and not failures:
         sign = f"the runner exited with {code}, and no row accounts for that"
     else:
+        run.exit_code = code or run.exit_code  # Only the gate knows whether those rows are of required cases.
         return
     run.incomplete = "; ".join(filter(None, (sign, run.incomplete)))
 
@@ -135,7 +119,7 @@ def add_exit_code(run: pb.EvaluateRequest, code: int) -> None:
 def _check_agreement(one: pb.EvaluateRequest, other: pb.EvaluateRequest) -> None:
     def names(run: pb.EvaluateRequest) -> dict[str, str]:
         return {
-            **{name: getattr(run, name) for name in ("service", "policy", "policy_digest", "request_id")},
+            **{name: getattr(run, name) for name in ("service", "policy", "policy_digest", "request_id", "judge")},
             "candidate.digest": run.candidate.digest,
             **{f"candidate.components.{name}": version for name, version in run.candidate.components.items()},
         }

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from gate_service.model.limits import MAX_NESTING
-from gate_service.readers.reading import RETRIED, Reading, as_note
+from gate_service.model.measurements import RETRIED
+from gate_service.readers.reading import Reading, as_note
 from releasegate import v1 as pb
 from releasegate.metadata import apply_metadata
 from releasegate.values import as_duration, as_text

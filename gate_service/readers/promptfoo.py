@@ -1,8 +1,9 @@
 """promptfoo's JSON and JSONL output. A row is one test, provider, prompt and repeat."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gate_service.parsing.documents import is_json_lines, parse_json_lines
@@ -12,6 +13,7 @@ from releasegate.metadata import add_scores
 from releasegate.values import as_duration, as_text
 
 _ERROR = 2  # A failureReason.
+_THROWN = re.compile(r"Custom function threw error|\w+ code execution failed|API (call )?error|Could not extract JSON")
 Column = tuple[str, str, int]
 
 
@@ -73,18 +75,29 @@ def _measurement(row: dict[str, Any]) -> pb.Measurement:
         variables.get("case_id") or test.get("description") or json.dumps(variables, sort_keys=True, ensure_ascii=False)
     )
     measurement = pb.Measurement(id=as_text(name), ms=as_duration(row.get("latencyMs")), note=as_note(row.get("error")))
-    describe(measurement, {"cost": row.get("cost")})
+    describe(measurement, {"cost": response.get("cost")})  # The row's own is 0 for a provider that has no price.
     if response.get("cached") or test.get("providerOutput") is not None:
         measurement.cached = True
     add_scores(measurement, [("score", row.get("score")), *(row.get("namedScores") or {}).items()])
     describe(measurement, test.get("metadata"), row.get("metadata"), response.get("metadata"))
     if row.get("failureReason") == _ERROR or (row.get("error") and not grading):
         measurement.problem = "error"
+    elif row["success"] is True and (thrown := next(_thrown(grading), "")):
+        measurement.problem, measurement.note = "error", as_note(thrown)
     elif row["success"] is True and not test.get("assert") and not grading.get("componentResults"):
         measurement.problem, measurement.note = "no assertions", "promptfoo checked nothing"
     else:
         measurement.passed = row["success"] is True
     return measurement
+
+
+def _thrown(grading: dict[str, Any]) -> Iterator[str]:
+    """An assertion that could not run scores 0, which the others can outweigh under a test's threshold."""
+    for part in grading.get("componentResults") or ():
+        reason = str(part.get("reason"))
+        if part.get("pass") is False and (_THROWN.match(reason) or (part.get("metadata") or {}).get("graderError")):
+            yield reason
+        yield from _thrown(part)
 
 
 def _variant_names(columns: set[Column]) -> dict[Column, str]:

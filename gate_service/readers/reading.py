@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from gate_service.model.measurements import RETRIED
 from gate_service.model.validation import check_count, check_measurement
 from gate_service.output.words import shorten
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 from releasegate.metadata import apply_metadata, means_critical
 
-RETRIED = "an earlier attempt, which was retried"
 _MAX_NOTE = 200
 
 
@@ -24,8 +24,6 @@ class Reading:
     warnings: list[str] = field(default_factory=list)
     # Each measurement's provider and prompt, if the format has such a thing.
     variants: list[str] = field(default_factory=list)
-    # Where a pass was made of a grade, such as 0.3, and not of a verdict: the score's name and the measurement's index.
-    graded_passes: list[tuple[str, int]] = field(default_factory=list)
     # The suite or project of the rows that are being added, where their IDs do not say, and that of each row so far.
     suite: str = ""
     suites: list[str] = field(default_factory=list)

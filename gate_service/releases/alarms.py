@@ -1,14 +1,17 @@
 """What whoever relies on a release must hear: harm that came to light after it was let through."""
 
+from collections.abc import Iterable
+
 from gate_service.ledger.state import records_of
 from gate_service.ledger.store import Store
 from gate_service.model.stages import PRODUCTION
+from gate_service.output import wording
 from gate_service.output.words import listing
 from releasegate import v1 as pb
 from releasegate.errors import NotFound, VerificationFailed
 
 
-def alarms_for(store: Store, role: str, release: pb.Release) -> list[str]:
+def alarms_for(store: Store, role: str, release: pb.Release, watched: Iterable[pb.Reason] = ()) -> list[str]:
     state = store.state(release.service)
     harm = state.harm_to(release.candidate)
     place = "" if state.environments.names() == [PRODUCTION] else f" in {release.environment}"
@@ -17,8 +20,10 @@ def alarms_for(store: Store, role: str, release: pb.Release) -> list[str]:
         "was rolled back in": records_of(harm, pb.Setback.KIND_ROLLBACK),
         "rests on a damaged record, which `gate audit verify` will name:": damaged_records(store, release),
     }
+    who = f"The {role}{place}, {wording.build(release.candidate)},"
     return [
-        f"The {role}{place}, {release.candidate.digest}, {what} {listing(ids, 3)}." for what, ids in news.items() if ids
+        *(f"{who} {what} {listing(ids, 3)}." for what, ids in news.items() if ids),
+        *(f"{who} has the alarm {alarm.code}: {alarm.message}. {alarm.remedy}" for alarm in watched),
     ]
 
 

@@ -2,16 +2,20 @@
 
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft
-from gate_service.decisions.history import changed_submissions
-from gate_service.decisions.stored_policies import latest_known_policy
-from gate_service.decisions.suites import Submitted
+from gate_service.decisions.policy_choice import service_policy
+from gate_service.decisions.runs import changed_submissions
+from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import Environment, approval_key, rejection_key
 from gate_service.ledger.store import Store
 from gate_service.model.approvals import counted_approvers
+from gate_service.model.commands import with_reason
 from gate_service.model.identity import identity
 from gate_service.model.stages import Stage, Step
+from gate_service.output.wording import loosening
+from gate_service.output.words import shorten
+from gate_service.policy.loosening import loosened
 from gate_service.releases import environments, lifecycle
 from gate_service.releases.manager_actions import record_action
 from releasegate import v1 as pb
@@ -22,6 +26,7 @@ def approve(call: Call, request: pb.ApproveRequest) -> pb.ApproveResponse:
     def prepare(store: Store, draft: Draft) -> Entry | None:
         subject, here, evidence = _begin(call, store, draft, request)
         opinion = draft.body.opinion
+        _check_was_read(call, store, request, subject, evidence)
         rejected = any(rejection.person == opinion.person for rejection in here.rejections_of(opinion.candidate))
         if not rejected and (earlier := here.approvals.find(approval_key(opinion))):
             return store.entry(earlier.id)
@@ -61,7 +66,7 @@ def _begin(
     here = state.environment(environments.of_request(state, request.environment, body.id))
     if subject.kind is Kind.DECISION:
         evidence = lifecycle.releasable_decision(store, body.id, "be approved or rejected")
-        policy = latest_known_policy(call, store, body.decision.policy.name, body.basis.policy_folder)
+        policy = service_policy(call, store)
         environments.check_declared(here.name, policy)
     elif subject.kind is Kind.OVERRIDE:
         evidence = store.entry(subject.request.decision_id)
@@ -80,6 +85,20 @@ def _begin(
     return subject, here, evidence
 
 
+def _check_was_read(call: Call, store: Store, request: pb.ApproveRequest, subject: Entry, evidence: Entry) -> None:
+    """An approval never covers evidence or terms that its author did not see."""
+    began_with = subject.request.decision_id if subject.kind is Kind.TRIAL_START else evidence.body.id
+    if (read := request.decision_id or began_with) != evidence.body.id:
+        again = with_reason("approve", subject.body.id, options=["--decision", evidence.body.id])
+        raise Refused(
+            f"the evidence is now that of {evidence.body.id} ({evidence.body.decision.decision}), and not of "
+            f"{shorten(read)}; read it, and then run `{again}`"
+        )
+    if request.policy_digest and (policy := service_policy(call, store)).digest != request.policy_digest:
+        before = policy_as_it_was(call.gate, store, pb.PolicyRef(name=policy.name, digest=request.policy_digest))
+        raise Refused(f"the policy {policy.name!r} has changed since you read it{loosening(loosened(before, policy))}")
+
+
 def _check_awaits_approval(call: Call, store: Store, here: Environment, subject: Entry, evidence: Entry) -> None:
     if subject.kind is Kind.DECISION:
         lifecycle.check_is_latest(store, evidence)
@@ -95,7 +114,7 @@ def _check_awaits_approval(call: Call, store: Store, here: Environment, subject:
     standing.move(Step.APPROVE)
     if evidence.outcome != pb.OUTCOME_ELIGIBLE:
         raise Refused(f"the candidate's latest decision, {evidence.body.id}, is a hold, which no approval clears")
-    if changed := changed_submissions(Submitted.by(store.state(call.service), subject.body.candidate), evidence):
+    if changed := changed_submissions(store.state(call.service), evidence):
         raise Refused(
             f"the evidence has changed since {evidence.body.id} ({changed[0]}); decide again, and then approve"
         )

@@ -2,34 +2,24 @@
 
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
+from gate_service.decisions.policy_choice import service_policy
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.state import need_key
 from gate_service.ledger.store import Store
-from gate_service.model.identity import identity
-from gate_service.model.stages import Step
-from gate_service.releases.environments import policy_of_service
 from gate_service.releases.pending import pending_steps
 from releasegate import v1 as pb
 
 
 def awaiting_approval(call: Call, store: Store, environment: str) -> list[pb.ApprovalNeeded]:
-    state, policy = store.state(call.service), policy_of_service(call, store)
-    asks = (
-        policy
-        and environment in policy.environment_names
-        and (policy.environment(environment).approvals.ByteSize() or policy.own_rules)
+    state, policy = store.state(call.service), service_policy(call, store)
+    asks = environment in policy.environment_names and (
+        policy.environment(environment).approvals.ByteSize() or policy.own_rules
     )
     if not asks and not state.environment(environment).unreviewed.names():
         return []
     return [
         pb.ApprovalNeeded(
-            step=step.step,
-            subject_id=step.subject_id,
-            decision_id=(
-                state.releases[step.subject_id]
-                if step.step == Step.REVIEW
-                else state.candidates[identity(step.candidate)]
-            ).decision_id,
+            step=step.step, subject_id=step.subject_id, decision_id=step.decision_id, loosened=step.loosened
         )
         for step in pending_steps(call, store, environment)
         if {(reason.cleared_by, reason.needs) for reason in step.lacks} == {("people", "approval")}

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 
 from gate_service.calls.gate import Call
-from gate_service.decisions.stored_policies import latest_known_policy
+from gate_service.decisions.policy_choice import service_policy
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import Environment, State
 from gate_service.ledger.store import Store
 from gate_service.model.identity import identity
@@ -34,20 +33,9 @@ def check_declared(name: str, policy: Policy) -> None:
     check_known(name, policy.environment_names, f"the policy {policy.name!r}")
 
 
-def policy_of_service(call: Call, store: Store) -> Policy | None:
-    """For a call that names neither a policy nor a decision."""
-    state = store.state(call.service)
-    if latest := state.latest.find(Kind.DECISION) or state.latest.find(Kind.SUBMISSION):
-        return latest_known_policy(call, store, latest.policy.name, latest.policy_folder)
-    in_force = list(call.catalog.policies.values())
-    fitting = [policy for policy in in_force if call.service in policy.services] or in_force
-    return fitting[0] if len(fitting) == 1 else call.catalog.get("default")
-
-
 def names_of_service(call: Call, store: Store) -> list[str]:
     """Those of its policy, and any other that it has been released in."""
-    policy = policy_of_service(call, store)
-    declared = policy.environment_names if policy else [PRODUCTION]
+    declared = service_policy(call, store).environment_names
     return list(dict.fromkeys([*declared, *store.state(call.service).environments.names()]))
 
 

@@ -3,17 +3,19 @@
 This says whether a step is in order. The rules then run again on the evidence, in recheck.py.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta
 from enum import StrEnum
 
 from gate_service.calls.gate import Call
+from gate_service.decisions.runs import Runs
 from gate_service.decisions.views import holds_of
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import Environment, State, records_of
 from gate_service.ledger.store import Store
-from gate_service.model.identity import digest_key, identity
+from gate_service.model.identity import components_of, digest_key, identity
 from gate_service.model.stages import Route, Stage, Step
 from gate_service.output.words import listing
 from gate_service.policy.catalog import shipped_policy
@@ -72,6 +74,7 @@ class Standing:
     codes: list[str] = field(default_factory=list)
     release: pb.Release = field(default_factory=pb.Release)
     trial: pb.Trial = field(default_factory=pb.Trial)
+    candidate: pb.Candidate = field(default_factory=pb.Candidate)
 
     def move(self, step: Step) -> Move:
         """GO or REPEAT. It raises for a step that is not in order."""
@@ -104,7 +107,7 @@ def of_release(call: Call, store: Store, release_id: str) -> Standing:
     else:
         is_current = state.environment(release.environment).latest.release_id == release.id
         stage = Stage.CURRENT if is_current else Stage.SUPERSEDED
-    return Standing(stage, release.id, list(dict.fromkeys(codes)), release, trial)
+    return Standing(stage, release.id, list(dict.fromkeys(codes)), release, trial, release.candidate)
 
 
 def of_trial(call: Call, store: Store, trial_id: str) -> Standing:
@@ -117,14 +120,23 @@ def of_decision(call: Call, store: Store, here: Environment, decision: Entry) ->
     return _untried(decision)
 
 
-def of_digest(call: Call, store: Store, here: Environment, digest: str) -> Standing:
-    """For tools that know a candidate by its digest alone. docs/deployment-tools.md has the cases as a table."""
-    state, key = store.state(call.service), digest_key(digest)
-    standing = of_release(call, store, began.to) if (began := here.by_digest.find(key)) else Standing(Stage.UNKNOWN)
+def of_digest(call: Call, store: Store, here: Environment, digest: str, components: Mapping[str, str] = {}) -> Standing:
+    """For tools that know no decision. docs/deployment-tools.md has the cases as a table."""
+    state, key, named = (
+        store.state(call.service),
+        digest_key(digest),
+        pb.Candidate(digest=digest, components=components),
+    )
+    if components_of(named):
+        began, decision_id = here.by_candidate[identity(named)].to, state.candidates[identity(named)].decision_id
+    else:
+        began, decision_id = here.by_digest[key].to, state.digests[key].decision_id
+        running = (each for each in (here.open_trial(), here.current()) if each)
+        if live := next((each for each in running if digest_key(each.candidate.digest) == key), None):
+            # A check of another prompt must not turn the one that is live into a no.
+            began, decision_id = live.id, state.candidates[identity(live.candidate)].decision_id
+    standing = of_release(call, store, began) if began else Standing(Stage.UNKNOWN)
     abandoned = standing.stage is Stage.ABANDONED
-    if abandoned and (current := here.current()) and digest_key(current.candidate.digest) == key:
-        return of_release(call, store, current.id)
-    decision_id = state.digests[key].decision_id
     # A stop lasts until a rollback or a new trial, so that a pipeline which is run again cannot cancel it.
     if not decision_id or standing.stage in (Stage.WAITING, Stage.READY, Stage.STOPPED, Stage.HARMED):
         return standing
@@ -145,12 +157,12 @@ def _codes_of(call: Call, harm: list[pb.Setback]) -> list[str]:
         critical_records=records_of(harm, pb.Setback.KIND_CRITICAL),
         rolled_back=bool(records_of(harm, pb.Setback.KIND_ROLLBACK)),
     )
-    return [reason.code for reason in holds_of(call, shipped_policy("default"), "history", history)]
+    return [reason.code for reason in holds_of(call, shipped_policy("default"), history, "history")]
 
 
 def _untried(decision: Entry) -> Standing:
     stage = Stage.ELIGIBLE if decision.outcome == pb.OUTCOME_ELIGIBLE else Stage.HELD
-    return Standing(stage, decision.body.id, list(decision.codes))
+    return Standing(stage, decision.body.id, list(decision.codes), candidate=decision.body.candidate)
 
 
 def open_trial(call: Call, store: Store, here: Environment) -> pb.Trial | None:
@@ -246,7 +258,7 @@ def check_adoption(store: Store, state: State, here: Environment, candidate: pb.
     tried = here.by_candidate.find(identity(candidate)) or any(
         state.releases[each.to].route != Route.ADOPTION for each in began if each
     )
-    failed = any(each.submission.failed and not each.submission.preview for each in state.submissions_of(candidate))
+    failed = any(run.failed and run.suite for run in Runs(state, candidate).all)
     if (
         held
         or tried

@@ -4,19 +4,22 @@ from typing import Any
 
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, Prepare, record
-from gate_service.decisions.history import cases_of_release
-from gate_service.facts.trial_rates import total_of
+from gate_service.decisions.policy_choice import service_policy
+from gate_service.decisions.retired import asked_by, cases_of_release, still_asked
+from gate_service.facts.outcomes import total_of
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.events import event_of
+from gate_service.ledger.kind import Kind
 from gate_service.ledger.meaning import kinds_that
 from gate_service.ledger.store import Store
-from gate_service.model.identity import identity, key_of, may_be_the_same, normal_id
+from gate_service.model.identity import identity, key_of, may_be_the_same, normal_id, unique_ids
 from gate_service.model.stages import PRODUCTION, Route, Step
-from gate_service.model.validation import check_candidate, check_given
+from gate_service.model.validation import check_candidate, check_given, check_ids
 from gate_service.output.words import listing, shorten
 from gate_service.releases import environments, lifecycle
 from gate_service.releases.recheck import Recheck
 from gate_service.releases.trial_verdict import draft_trial, reassess
+from gate_service.releases.watch import draft_watch, watch_now
 from releasegate import v1 as pb
 from releasegate.errors import NotFound, Refused
 
@@ -68,29 +71,53 @@ def reconcile(call: Call, request: pb.ReconcileRequest) -> pb.ReconcileResponse:
         if state.open_effects.find(key):
             draft.concerns(request.service)
             return None
+        for here in map(state.environment, state.environments.names()):
+            watch = (release := here.current()) and watch_now(call, store, release)
+            if (
+                release
+                and watch
+                and watch.alarms
+                and request.effect_id in (release.id, *(a.code for a in watch.alarms))
+            ):
+                draft_watch(call, store, draft, release)
+                return None
         if done := state.reconciliations.find(key):
             return store.entry(done.to)
         still_open = listing(effect.id for effect in state.open_effects.values()) or "none"
-        raise NotFound(f"{request.service} has no open effect {shorten(request.effect_id)!r}; open: {still_open}")
+        raise NotFound(
+            f"{request.service} has no alarm or open effect {shorten(request.effect_id)!r}; open: {still_open}"
+        )
 
     return pb.ReconcileResponse(event=record_action(call, request, prepare))
 
 
 def retire(call: Call, request: pb.RetireRequest) -> pb.RetireResponse:
+    cases = unique_ids(filter(None, [request.case_id]), request.case_ids)
+    check_ids(cases or [""], "case_ids")
+
     def prepare(store: Store, draft: Draft) -> Entry | None:
-        state, case_id = store.state(request.service), normal_id(request.case_id)
-        if corrections := [c.id for c in state.corrections_in_force() if c.case_id == case_id]:
+        state, policy = store.state(request.service), service_policy(call, store)
+        if corrections := [c.id for c in state.corrections_in_force() if c.case_id in cases]:
             raise Refused(f"the case has an active correction; run `gate correction withdraw {corrections[0]}` first")
-        if state.retained.values(key_of(case_id)) or case_id in cases_of_release(call.gate, store, state):
-            draft.concerns(request.service)
-            return None
-        if done := state.retirements.find(key_of(case_id)):
-            return store.entry(done.to)
-        retained = listing(case.case_id for case in state.retained_cases()) or "none"
-        raise NotFound(
-            f"{request.service} does not retain {shorten(case_id)!r}, and its release did not require it; "
-            f"retained: {retained}"
-        )
+        retained = [case.case_id for case in state.retained_cases()]
+        asked = {*retained, *cases_of_release(call.gate, store, state, policy)}
+        if latest := state.latest.find(Kind.DECISION):
+            decision = store.entry(latest.id)
+            ref, seq = decision.body.decision.policy, decision.record.seq
+            named = (*decision.request.required, *decision.body.basis.passing_cases, *decision.body.basis.other_cases)
+            asked.update(still_asked(call.gate, store, policy, ref, seq, named))
+            for hold in state.open_holds(latest.candidate):
+                asked.update(asked_by(call.gate, store, policy, store.entry(hold.record_id)))
+        done = state.retirements.of_ids(cases)
+        if unknown := [case for case in cases if case not in asked and case not in done]:
+            raise NotFound(
+                f"{request.service} does not retain {shorten(unknown[0])!r}, and neither its release nor its last "
+                f"check asked for it; retained: {listing(retained) or 'none'}"
+            )
+        if asked.isdisjoint(cases):
+            return store.entry(done[cases[0]].to)
+        draft.concerns(request.service)
+        return None
 
     return pb.RetireResponse(event=record_action(call, request, prepare))
 
@@ -109,6 +136,12 @@ def void(call: Call, request: pb.VoidRequest) -> pb.VoidResponse:
         for name in state.environments.names():
             lifecycle.open_trial(call, store, state.environment(name))
         draft.concerns(voided.service, voided.candidate)
+        release = state.releases[voided.watch.release_id]
+        if (
+            release.HasField("current_since")
+            and voided.watch_basis.time.ToNanoseconds() >= release.current_since.ToNanoseconds()
+        ):
+            draft_watch(call, store, draft, release, voiding=voided)
         if voided.HasField("trial"):
             trial = state.trials[voided.trial.id]
             trial.tally.voided_records += 1

@@ -4,17 +4,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from gate_service.calls.gate import Call
-from gate_service.decisions.stored_policies import latest_known_policy
-from gate_service.decisions.suites import Submitted, with_evidence_of
+from gate_service.decisions.policy_choice import service_policy
+from gate_service.decisions.pooling import pool_of
+from gate_service.decisions.runs import Runs
+from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.decisions.views import holds_of, would_hold
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Store
-from gate_service.model.commands import command, env_option, with_reason
-from gate_service.model.identity import components_of, identity
+from gate_service.model.approvals import counted_approvers
+from gate_service.model.commands import command, component_options, env_option, with_reason
+from gate_service.model.identity import identity
 from gate_service.model.stages import Stage, Step
 from gate_service.policy.catalog import shipped_policy
+from gate_service.policy.loosening import loosened
 from gate_service.policy.policy import Policy
 from gate_service.releases import environments, lifecycle, recheck
 from gate_service.releases.trial_verdict import is_running
@@ -38,8 +42,8 @@ def next_step(call: Call, store: Store, here: Environment, standing: lifecycle.S
     if standing.stage is not Stage.ELIGIBLE:
         return None
     decision = store.brief(standing.id)
-    policy = latest_known_policy(call, store, decision.body.decision.policy.name, decision.body.basis.policy_folder)
-    return _start_of(call, store, here, policy, decision) if here.name in policy.environment_names else None
+    policy = service_policy(call, store)
+    return start_of(call, store, here, policy, decision) if here.name in policy.environment_names else None
 
 
 def undecided(call: Call, store: Store) -> pb.PendingStep | None:
@@ -52,12 +56,11 @@ def undecided(call: Call, store: Store) -> pb.PendingStep | None:
     ):
         return None
     candidate = latest.candidate
-    policy = latest_known_policy(call, store, latest.policy.name, latest.policy_folder)
+    policy = service_policy(call, store)
     asked = pb.EvaluateRequest(service=call.service, candidate=candidate, submitted=True)
-    usable = Submitted.by(state, candidate).usable()
-    if any(state.marks[sent.id].redacted_by for sent in usable):
-        return None
-    lacks = would_hold(call, store, policy, asked, lambda: (with_evidence_of(store, asked, usable), None))
+    lacks = would_hold(
+        call, store, policy, store.brief(latest.id), lambda: pool_of(call, store, policy, asked, Runs(state, candidate))
+    )
     return pb.PendingStep(
         step=Step.DECIDE, subject_id=latest.id, candidate=candidate, lacks=lacks, commands=[_decide(call, candidate)]
     )
@@ -67,14 +70,10 @@ def _reviews(call: Call, store: Store, here: Environment) -> Iterator[pb.Pending
     for pointer in here.unreviewed.values():
         release = store.state(call.service).releases[pointer.to]
         review = pb.StepFacts(step=Step.REVIEW, environment=here.name, approvals_needed=1)
-        lacks = holds_of(call, shipped_policy("default"), "approvals", pb.HistoryFacts(step=review))
-        yield pb.PendingStep(
-            step=Step.REVIEW,
-            subject_id=release.id,
-            candidate=release.candidate,
-            lacks=lacks,
-            commands=[with_reason("approve", release.id)],
-        )
+        lacks = holds_of(call, shipped_policy("default"), pb.HistoryFacts(step=review), "approvals")
+        step = pb.PendingStep(step=Step.REVIEW, subject_id=release.id, candidate=release.candidate, lacks=lacks)
+        step.commands.append(with_reason("approve", release.id))
+        yield _for_approvers(call, store, here, step, release.decision_id, review)
 
 
 def _promotions(call: Call, store: Store, here: Environment) -> Iterator[pb.PendingStep]:
@@ -83,7 +82,7 @@ def _promotions(call: Call, store: Store, here: Environment) -> Iterator[pb.Pend
         return
     state = store.state(call.service)
     decision = store.brief(state.candidates[identity(trial.candidate)].decision_id)
-    policy = latest_known_policy(call, store, trial.policy.name, state.policy_folders[trial.id].to)
+    policy = service_policy(call, store)
     facts = environments.step_facts(store, policy, Step.PROMOTE, here, decision, trial)
     try:
         lifecycle.check_promotion(store, here, trial)
@@ -92,20 +91,22 @@ def _promotions(call: Call, store: Store, here: Environment) -> Iterator[pb.Pend
     except Refused as refusal:
         facts.refused = str(refusal)
     lacks = [*trial.reasons, *recheck.lacks(call, store, policy, decision, facts, trial)]
+    later = [] if decision.body.id == trial.decision_id else ["--decision", decision.body.id]
     commands = [command("trial", "observe", trial.id, "FILE")] if trial.reasons else []
     commands += [
-        *_supplying(call, lacks, trial.candidate, with_reason("approve", trial.id)),
+        *_supplying(call, lacks, trial.candidate, with_reason("approve", trial.id, options=later)),
         command("trial", "promote", trial.id),
     ]
-    yield pb.PendingStep(
+    step = pb.PendingStep(
         step=Step.PROMOTE, subject_id=trial.id, candidate=trial.candidate, lacks=lacks, commands=commands
     )
+    yield _for_approvers(call, store, here, step, decision.body.id, facts)
 
 
 def _starts(call: Call, store: Store, here: Environment) -> Iterator[pb.PendingStep]:
     """For the service's latest decision, and for what is current in the environment that this one follows."""
-    state, policy = store.state(call.service), environments.policy_of_service(call, store)
-    if not policy or here.name not in policy.environment_names:
+    state, policy = store.state(call.service), service_policy(call, store)
+    if here.name not in policy.environment_names:
         return
     after = policy.environment(here.name).after
     upstream = state.environment(after).current() if after else None
@@ -127,13 +128,14 @@ def _starts(call: Call, store: Store, here: Environment) -> Iterator[pb.PendingS
         stage = lifecycle.of_decision(call, store, here, decision).stage
         if stage not in (Stage.ELIGIBLE, Stage.ABANDONED) or is_here or state.harm_to(candidate):
             continue
-        yield _start_of(call, store, here, policy, decision)
+        yield start_of(call, store, here, policy, decision)
 
 
-def _start_of(call: Call, store: Store, here: Environment, policy: Policy, decision: Entry) -> pb.PendingStep:
+def start_of(call: Call, store: Store, here: Environment, policy: Policy, decision: Entry) -> pb.PendingStep:
     decision_id, candidate, after = decision.body.id, decision.body.candidate, policy.environment(here.name).after
     step = _first_step(policy, here.name)
-    lacks = recheck.lacks(call, store, policy, decision, environments.step_facts(store, policy, step, here, decision))
+    facts = environments.step_facts(store, policy, step, here, decision)
+    lacks = recheck.lacks(call, store, policy, decision, facts)
     waits = any(reason.needs == "upstream" for reason in lacks)
     upstream = store.state(call.service).environment(after).current() if waits else None
     if upstream and identity(upstream.candidate) == identity(candidate):  # Being there, it cannot be promoted there.
@@ -144,7 +146,27 @@ def _start_of(call: Call, store: Store, here: Environment, policy: Policy, decis
             call, lacks, candidate, with_reason("approve", decision_id, options=env_option(here.name))
         )
         commands.append(_start(policy, decision_id, here.name))
-    return pb.PendingStep(step=step, subject_id=decision_id, candidate=candidate, lacks=lacks, commands=commands)
+    found = pb.PendingStep(step=step, subject_id=decision_id, candidate=candidate, lacks=lacks, commands=commands)
+    return _for_approvers(call, store, here, found, decision_id, facts)
+
+
+def _for_approvers(
+    call: Call, store: Store, here: Environment, step: pb.PendingStep, decision_id: str, facts: pb.StepFacts
+) -> pb.PendingStep:
+    """Adds what someone must know before they approve it."""
+
+    def act(opinion: pb.Opinion) -> pb.Act:
+        said = store.brief(opinion.id)
+        return pb.Act(record_id=opinion.id, caller=opinion.person, time=said.time, reason=said.request.reason)
+
+    policy, current, counted = service_policy(call, store), here.current(), counted_approvers(facts)
+    approvals = here.approvals.values(f"{step.subject_id}/{decision_id}/") if counted else ()
+    step.MergeFrom(pb.PendingStep(decision_id=decision_id, policy=policy.ref))
+    step.approvals.extend(act(each) for each in approvals if each.person in counted)
+    step.rejections.extend(map(act, here.rejections_of(step.candidate)))
+    if current and current.policy.digest not in ("", policy.digest):
+        step.loosened.extend(loosened(policy_as_it_was(call.gate, store, current.policy), policy))
+    return step
 
 
 def _running(here: Environment) -> pb.Trial | None:
@@ -166,5 +188,5 @@ def _start(policy: Policy, decision_id: str, environment: str) -> str:
 
 
 def _decide(call: Call, candidate: pb.Candidate) -> str:
-    parts = [f"--component={name}={version}" for name, version in sorted(components_of(candidate).items())]
+    parts = component_options(candidate)
     return command("check", "--submitted", f"--service={call.service}", f"--digest={candidate.digest}", *parts)

@@ -3,7 +3,9 @@
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft
 from gate_service.decisions.evaluate import Decider
-from gate_service.decisions.stored_policies import latest_known_policy, newer_on_another_replica, todays_policy
+from gate_service.decisions.policy_choice import service_policy, todays_policy
+from gate_service.decisions.pooling import Pool
+from gate_service.decisions.runs import facts_of_decided_runs
 from gate_service.decisions.views import holds_of, would_hold
 from gate_service.ledger.entry import Entry, copy_of
 from gate_service.ledger.kind import Kind, asked_for
@@ -33,54 +35,42 @@ class Recheck:
         here: Environment | None = None,
         trial: pb.Trial | None = None,
     ) -> Policy | None:
-        """The policy, if it lets the candidate through. It is today's version of the one that last judged it.
+        """The service's policy, if it lets the candidate through.
 
         An attestation is for no environment. A promotion names its trial, and asks at least what the start did.
         """
-        policy = self._policy(store, step, store.entry(trial.id).body if trial else evidence.body)
+        # An auditor's machine may lack the folder, and an emergency waits for nothing.
+        policy = (service_policy if step in (Step.ATTEST, Step.OVERRIDE) else todays_policy)(self._call, store)
         if here:
             check_declared(here.name, policy)
         facts = step_facts(store, policy, step, here, evidence, trial) if here else pb.StepFacts(step=step)
         if facts.approvers and not trial:  # Whoever asks for this is starting it.
             facts.involved[:] = sorted(self._call.caller.people.union(facts.involved))
-        self._decider.decide(store, draft, _run_of(store, evidence, trial), policy, evidence, facts)
+        pool = _decided_pool(store, evidence, trial)
+        pool.facts.step.CopyFrom(facts)
+        self._decider.decide(store, draft, pool.request, policy, pool.facts, evidence.body.id)
         draft.body.basis.floor_id = trial.decision_id if trial else ""
         draft.body.environment = here.name if here else ""
         return policy if draft.body.decision.outcome == pb.OUTCOME_ELIGIBLE else None
-
-    def _policy(self, store: Store, step: Step, judged: pb.RecordBody) -> Policy:
-        call, name, folder = self._call, judged.decision.policy.name, judged.basis.policy_folder
-        # An auditor's machine may lack the folder, and an emergency waits for nothing.
-        if step in (Step.ATTEST, Step.OVERRIDE):
-            policy = latest_known_policy(call, store, name, folder)
-        else:
-            policy = todays_policy(call, name, folder)
-        if step is not Step.OVERRIDE and (newer := newer_on_another_replica(call, store, policy)):
-            raise Refused(
-                f"this server has the policy {policy.name!r} as {policy.digest[:19]}, and another has since put "
-                f"{newer.digest[:19]} in force; try again when all of them have the same files"
-            )
-        return policy
 
 
 def lacks(
     call: Call, store: Store, policy: Policy, evidence: Entry, facts: pb.StepFacts, trial: pb.Trial | None = None
 ) -> list[pb.Reason]:
-    """What `Recheck.passes` would find."""
-
-    def whole() -> tuple[pb.EvaluateRequest, Entry]:
-        entry = store.entry(evidence.body.id)
-        return _run_of(store, entry, trial), entry
-
+    """What `Recheck.passes` would find. `evidence` may be a brief."""
     try:
-        return would_hold(call, store, policy, evidence.request, whole, evidence, facts)
+        return would_hold(
+            call, store, policy, evidence, lambda: _decided_pool(store, store.entry(evidence.body.id), trial), facts
+        )
     except Refused as error:  # Its evidence was redacted.
-        return holds_of(call, policy, "environment", pb.HistoryFacts(step=pb.StepFacts(refused=str(error))))
+        return holds_of(call, policy, pb.HistoryFacts(step=pb.StepFacts(refused=str(error))), "environment")
 
 
-def _run_of(store: Store, evidence: Entry, trial: pb.Trial | None) -> pb.EvaluateRequest:
-    request: pb.EvaluateRequest = evidence.whole_request()
-    return with_floor(request, store.entry(trial.decision_id).request) if trial else request
+def _decided_pool(store: Store, decision: Entry, trial: pb.Trial | None) -> Pool:
+    request: pb.EvaluateRequest = decision.whole_request()
+    if trial:
+        request = with_floor(request, store.entry(trial.decision_id).request)
+    return Pool(request, facts_of_decided_runs(store.state(decision.body.service), decision), [])
 
 
 def refusal(store: Store, draft: Draft) -> Entry | None:

@@ -9,7 +9,7 @@ from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Store
-from gate_service.model.identity import digest_key, key_of
+from gate_service.model.identity import digest_key, identity, key_of
 from gate_service.model.stages import Route, Stage
 from gate_service.model.validation import check_given, check_name
 from gate_service.releases import environments, lifecycle
@@ -28,10 +28,12 @@ def record_revision(call: Call, request: pb.RecordRevisionRequest) -> pb.RecordR
         if known and digest_key(known.digest) != digest_key(request.digest):
             return store.entry(known.id)
         revision = draft.body.revision
-        revision.CopyFrom(known or pb.Revision(checksum=request.checksum, digest=request.digest))
+        revision.CopyFrom(
+            known or pb.Revision(checksum=request.checksum, digest=request.digest, components=request.components)
+        )
         # One that came under a stale digest must not become that digest's rollout later.
         if not known or is_vouched_for(known):
-            awaited = _awaited_rollout(call, store, here, request.digest)
+            awaited = _awaited_rollout(call, store, here, revision)
             if awaited and not here.revisions_by_rollout.find(awaited):
                 revision.rollout_of = awaited
         note = request.same_image.strip()
@@ -55,14 +57,14 @@ def is_vouched_for(revision: pb.Revision) -> bool:
     return bool(revision.rollout_of or revision.same_image)
 
 
-def _awaited_rollout(call: Call, store: Store, here: Environment, digest: str) -> str:
+def _awaited_rollout(call: Call, store: Store, here: Environment, revision: pb.Revision) -> str:
     """The record that gives this digest a reason to be rolled out. Empty if it should be running already."""
-    standing = lifecycle.of_digest(call, store, here, digest)
+    standing = lifecycle.of_digest(call, store, here, revision.digest, revision.components)
     release = standing.release
     if standing.stage in (Stage.WAITING, Stage.READY):
         return standing.trial.decision_id
     if standing.stage is not Stage.CURRENT:
-        return store.state(call.service).digests[digest_key(digest)].decision_id
+        return store.state(call.service).candidates[identity(standing.candidate)].decision_id
     if release.current_since != release.promoted.time:
         return f"the rollback to {release.id} at {release.current_since.ToJsonString()}"
     # A first release that the pipeline recorded is the first deploy, which the tools make without asking.

@@ -4,9 +4,10 @@ from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, record
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.store import Store
-from gate_service.model.identity import digest_key, identity, unique_ids
+from gate_service.model.identity import components_of, digest_key, identity, unique_ids
 from gate_service.model.stages import Route
 from gate_service.model.validation import check_given, check_ids, check_name
+from gate_service.output import wording
 from gate_service.output.words import listing, shorten
 from gate_service.releases import environments
 from gate_service.releases.alarms import alarms_for
@@ -25,12 +26,13 @@ def rollback(call: Call, request: pb.RollbackRequest) -> pb.RollbackResponse:
     def prepare(store: Store, draft: Draft) -> Entry | None:
         state = store.state(request.service)
         here = environments.of_service(call, store, request.environment, request.leaving)
-        release = state.releases.find(request.leaving) or state.releases.find(
-            here.by_digest[digest_key(request.leaving)].to
-        )
+        who = pb.Candidate(digest=request.leaving, components=request.components)
+        began = here.by_candidate[identity(who)] if components_of(who) else here.by_digest[digest_key(who.digest)]
+        release = state.releases.find(request.leaving) or state.releases.find(began.to)
         if release is None:
             raise Refused(
-                f"{request.service} never had {shorten(request.leaving)!r} in a trial or a release in {here.name}; "
+                f"{request.service} never had {shorten(wording.build(who), 200)!r} "
+                f"in a trial or a release in {here.name}; "
                 "`gate status` shows what it has, and `gate history adopt` records a release that the gate did not see"
             )
         result = draft.body.rollback
@@ -65,9 +67,9 @@ def _leaving(store: Store, release: pb.Release) -> pb.RollbackResponse:
         effect.open = effect.id in still_open
     notice = _NOTICE
     if current and current.route == Route.OVERRIDE and identity(current.candidate) != identity(release.candidate):
-        notice += f" The current release is still {current.candidate.digest}, which an override shipped."
+        notice += f" The current release is still {wording.candidate(current.candidate)}, which an override shipped."
     if skipped := here.overrides_since(target, leaving=release.candidate):
-        notice += f" Going back skips what overrides shipped since: {listing(each.digest for each in skipped)}."
+        notice += f" Going back skips what overrides shipped since: {listing(map(wording.candidate, skipped))}."
     stays = target if current and identity(current.candidate) == identity(release.candidate) else current
     if stays and digest_key(stays.candidate.digest) == digest_key(release.candidate.digest):
         notice += f" The current release has this digest too, with other components; to leave it, name {stays.id}."

@@ -4,17 +4,21 @@ from itertools import islice
 
 from gate_service.calls.gate import Call
 from gate_service.decisions.history import passed_before
+from gate_service.decisions.policy_choice import chosen_policy
+from gate_service.decisions.retired import retained_ids
 from gate_service.facts.policy_notes import policy_notes
+from gate_service.ledger import inbox
 from gate_service.ledger.events import event_of
 from gate_service.ledger.state import Environment
 from gate_service.ledger.store import Search, Store
-from gate_service.model.identity import digest_key, unique_ids
+from gate_service.model.identity import identity, unique_ids
 from gate_service.model.stages import PRODUCTION, Route
 from gate_service.model.validation import check_given, check_name
 from gate_service.releases import environments, lifecycle
 from gate_service.releases.alarms import alarms_for
 from gate_service.releases.pending import next_step, pending_steps, undecided
 from gate_service.releases.trial_verdict import is_running
+from gate_service.releases.watch import watch_now
 from releasegate import v1 as pb
 
 _TIMELINE_RECORDS = 50
@@ -28,7 +32,11 @@ def get_status(call: Call, request: pb.GetStatusRequest) -> pb.GetStatusResponse
         names = environments.names_of_service(call, store)
         places = {name: _environment_status(call, store, state.environment(name)) for name in {asked_about, *names}}
         here = places[asked_about]
-        latest = list(islice(store.search(Search(services=[request.service])), _TIMELINE_RECORDS))
+        latest = list(
+            islice(
+                store.search(Search(services=[request.service])), 0 if request.without_timeline else _TIMELINE_RECORDS
+            )
+        )
         return pb.GetStatusResponse(
             service=request.service,
             current=here.release.candidate if here.HasField("release") else None,
@@ -41,6 +49,7 @@ def get_status(call: Call, request: pb.GetStatusRequest) -> pb.GetStatusResponse
             undecided=undecided(call, store),
             open_effects=sorted(state.open_effects.values(), key=lambda effect: effect.id),
             retained_cases=state.retained_cases(),
+            feed=inbox.counts_of(store.sql, request.service),
             timeline=[event_of(entry, store) for entry in reversed(latest)],
         )
 
@@ -50,7 +59,10 @@ def _environment_status(call: Call, store: Store, here: Environment) -> pb.Envir
     status = pb.EnvironmentStatus(
         name=here.name, release=current, trial=trial, pending=pending_steps(call, store, here.name)
     )
-    status.alarms.extend(alarms_for(store, "current release", current) if current else ())
+    if current:
+        watch = watch_now(call, store, current)
+        status.MergeFrom(pb.EnvironmentStatus(watch=watch, previous_release=here.target(leaving=current.candidate)))
+        status.alarms.extend(alarms_for(store, "current release", current, status.watch.alarms))
     if newest := trial or current:
         if target := here.target(leaving=newest.candidate):
             status.rollback_target.CopyFrom(target.candidate)
@@ -66,11 +78,12 @@ def get_rollout(call: Call, request: pb.GetRolloutRequest) -> pb.GetRolloutRespo
     with call.gate.ledger.reading() as store:
         state = store.state(request.service)
         here = environments.of_service(call, store, request.environment)
-        standing = lifecycle.of_digest(call, store, here, request.digest)
+        standing = lifecycle.of_digest(call, store, here, request.digest, request.components)
         trial = lifecycle.open_trial(call, store, here) if request.include_next_step else None
         return pb.GetRolloutResponse(
             state=standing.stage,
-            decision_id=state.digests[digest_key(request.digest)].decision_id,
+            decision_id=state.candidates[identity(standing.candidate)].decision_id,
+            candidate=standing.candidate if standing.candidate.digest else None,
             release_id=standing.release.id,
             codes=standing.codes,
             overridden=standing.release.route == Route.OVERRIDE,
@@ -81,16 +94,17 @@ def get_rollout(call: Call, request: pb.GetRolloutRequest) -> pb.GetRolloutRespo
 
 def list_services(call: Call, request: pb.ListServicesRequest) -> pb.ListServicesResponse:
     with call.gate.ledger.reading() as store:
-        return pb.ListServicesResponse(services=filter(call.caller.sees, store.services()))
+        feed = inbox.counts_of(store.sql, "") if call.caller.sees_everything else ()
+        return pb.ListServicesResponse(services=filter(call.caller.sees, store.services()), feed=feed)
 
 
 def get_plan(call: Call, request: pb.GetPlanRequest) -> pb.GetPlanResponse:
     check_given(request, "service")
-    policy = call.catalog.choose(request.service, request.policy)
     with call.gate.ledger.reading() as store:
+        policy, _ = chosen_policy(call, store, request.policy)
         state = store.state(request.service)
         baseline = state.environment(PRODUCTION).target()
-        required = unique_ids(policy.required, (case.case_id for case in state.retained_cases()))
+        required = unique_ids(policy.required, retained_ids(state, policy))
         return pb.GetPlanResponse(
             service=request.service,
             policy=policy.ref,

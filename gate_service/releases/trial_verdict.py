@@ -1,9 +1,11 @@
 """Asking the rules how a trial stands."""
 
 from gate_service.calls.gate import Call
-from gate_service.calls.recording import Draft
-from gate_service.decisions.stored_policies import latest_known_policy, newer_on_another_replica, policy_as_it_was
+from gate_service.calls.recording import Draft, UnrecordedVerdict
+from gate_service.decisions.policy_choice import service_policy
+from gate_service.decisions.stored_policies import policy_as_it_was
 from gate_service.facts.trial_rates import carried_into
+from gate_service.ledger.entry import Entry
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.state import records_of
 from gate_service.ledger.store import Store
@@ -12,13 +14,6 @@ from gate_service.policy.patterns import Patterns
 from gate_service.policy.policy import Policy
 from gate_service.ruling.trials import judge_trial
 from releasegate import v1 as pb
-
-
-class UnrecordedVerdict(Exception):
-    """Time or another record has changed how a trial stands. That is recorded first, and the call is then run again."""
-
-    def __init__(self, trial_id: str) -> None:
-        self.trial_id = trial_id
 
 
 def stored_trial(store: Store, trial_id: str) -> pb.Trial:
@@ -36,8 +31,24 @@ def trial_now(call: Call, store: Store, trial_id: str) -> pb.Trial:
         if catch_late_critical_cases(call, store, trial) or (
             reassess(call, store, trial) and trial.state != stored_state
         ):
-            raise UnrecordedVerdict(trial.id)
+            raise UnrecordedVerdict(pb.StopTrialRequest(trial_id=trial.id), _draft_verdict)
     return trial
+
+
+def _draft_verdict(call: Call, store: Store, draft: Draft) -> Entry | None:
+    """A change of state that no caller asked for, such as an expiry."""
+    trial = stored_trial(store, draft.body.request.trial_stop.trial_id)
+    if not is_running(trial):
+        return store.entry(trial.id)
+    draft.body.observed.critical_cases.extend(catch_late_critical_cases(call, store, trial))
+    stored_state, basis = trial.state, reassess(call, store, trial)
+    if trial.state == stored_state:
+        return store.entry(trial.id)
+    if is_running(trial):
+        draft.body.request.trial_update.trial_id = trial.id
+        draft.body.id = draft.body.id.replace(Kind.TRIAL_STOP.noun, Kind.TRIAL_UPDATE.noun)
+    draft_trial(draft, trial, basis)
+    return None
 
 
 def is_running(trial: pb.Trial) -> bool:
@@ -63,18 +74,18 @@ def reassess(
     if trial.terms.HasField("confidence") and is_running(trial):
         others = state.environment(trial.environment).trials_of(trial.candidate)
         trial.carried.CopyFrom(carried_into(trial, [other for other in others if other.id != trial.id]))
+    if trial.terms.HasField("control") and is_running(trial):
+        watch = state.watches[state.environment(trial.environment).latest.release_id]
+        if watch.control_trial_id == trial.id:
+            trial.control.CopyFrom(watch.control)
     judge_trial(call.gate.engine(), policy or policy_as_it_was(call.gate, store, trial.policy), trial, basis)
     return basis
 
 
 def added_critical_cases(call: Call, store: Store, trial: pb.Trial) -> list[str]:
     """The patterns of today's critical.cases that the trial's policy did not have."""
-    folder = store.state(trial.service).policy_folders[trial.id].to
-    versions = [latest_known_policy(call, store, trial.policy.name, folder)]
-    if newer := newer_on_another_replica(call, store, versions[0]):
-        versions.append(policy_as_it_was(call.gate, store, newer))
     known = policy_as_it_was(call.gate, store, trial.policy).spec.critical.cases
-    return sorted({pattern for policy in versions for pattern in policy.spec.critical.cases}.difference(known))
+    return sorted(set(service_policy(call, store).spec.critical.cases).difference(known))
 
 
 def catch_late_critical_cases(call: Call, store: Store, trial: pb.Trial) -> list[str]:

@@ -1,27 +1,20 @@
 """Starting, promoting, stopping and abandoning a trial."""
 
-from dataclasses import replace
-
-from gate_service.access.callers import GATE_ITSELF
 from gate_service.calls.gate import Call
 from gate_service.calls.recording import Draft, RepeatCheck, record
 from gate_service.facts.cases import FACTS_VERSION
+from gate_service.facts.numbers import given
 from gate_service.ledger.change import close
 from gate_service.ledger.entry import Entry
-from gate_service.ledger.kind import Kind
 from gate_service.ledger.store import Store
 from gate_service.model.identity import identity
 from gate_service.model.stages import PRODUCTION, Stage, Step
-from gate_service.policy.spec import trial_terms
 from gate_service.releases import lifecycle
 from gate_service.releases.lifecycle import REPEAT
 from gate_service.releases.recheck import Recheck, refusal, unless_refused
 from gate_service.releases.trial_verdict import (
-    catch_late_critical_cases,
     draft_trial,
-    is_running,
     reassess,
-    stored_trial,
     trial_now,
 )
 from releasegate import v1 as pb
@@ -50,7 +43,8 @@ def start_trial(call: Call, request: pb.StartTrialRequest) -> pb.StartTrialRespo
             candidate=decision.body.candidate,
             decision_id=decision.body.id,
             policy=policy.ref,
-            terms=trial_terms(policy.environment(here.name).trial),
+            terms=policy.trial_terms(here.name, has_release=bool(here.current())),
+            graded=given(policy.spec.live, "graded"),
             start_time=call.now,
             facts_version=FACTS_VERSION,
         )
@@ -106,26 +100,6 @@ def abandon_trial(call: Call, request: pb.AbandonTrialRequest) -> pb.AbandonTria
         return None
 
     return pb.AbandonTrialResponse(trial=trial_answer(call, request, record(call, request, prepare)))
-
-
-def record_verdict(call: Call, trial_id: str) -> None:
-    """Stores a change of state that no caller asked for, such as an expiry."""
-
-    def prepare(store: Store, draft: Draft) -> Entry | None:
-        trial = stored_trial(store, trial_id)
-        if not is_running(trial):
-            return store.entry(trial.id)
-        draft.body.observed.critical_cases.extend(catch_late_critical_cases(call, store, trial))
-        stored_state, basis = trial.state, reassess(call, store, trial)
-        if trial.state == stored_state:
-            return store.entry(trial.id)
-        if is_running(trial):
-            draft.body.request.trial_update.trial_id = trial.id
-            draft.body.id = draft.body.id.replace(Kind.TRIAL_STOP.noun, Kind.TRIAL_UPDATE.noun)
-        draft_trial(draft, trial, basis)
-        return None
-
-    record(replace(call, caller=GATE_ITSELF), pb.StopTrialRequest(trial_id=trial_id), prepare)
 
 
 def get_trial(call: Call, request: pb.GetTrialRequest) -> pb.GetTrialResponse:

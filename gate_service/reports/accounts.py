@@ -36,7 +36,7 @@ def of_event(event: pb.Event) -> Fields:
 
 def of_candidate(who: pb.Candidate) -> Fields:
     parts = [("Component", f"{name}: {version}") for name, version in sorted(components_of(who).items())]
-    return [("Candidate", wording.candidate(who)), *parts]
+    return [("Candidate", wording.candidate(pb.Candidate(name=who.name, digest=who.digest))), *parts]
 
 
 def of_origin(request: object) -> Fields:
@@ -75,6 +75,7 @@ def of_release(release: pb.Release) -> Fields:
         "Trial stopped by": release.stopped,
         _VERBS[Route(release.route)]: release.promoted,
         "Reviewed by": release.review,
+        "Rejected by": release.rejected,
         "Rolled back by": release.rolled_back,
     }
     return [
@@ -84,11 +85,17 @@ def of_release(release: pb.Release) -> Fields:
         ("Evidence", listing(source.name for source in release.sources)),
         ("Earlier holds", f"{release.earlier_holds:,}" if release.earlier_holds else ""),
         ("Waivers", listing(f"{w.code} {w.case} {wording.waiver(w)}" for w in release.waivers)),
+        ("Dropped cases", naming.cases(release.dropped_cases, release.dropped_count)),
         ("Set aside", listing(release.overridden_codes)),
         ("Approved by", listing(release.approvers)),
         *((name, wording.act(act)) for name, act in acts.items() if act.record_id),
-        ("Reviewed by", "nobody yet" if is_unreviewed(release) else ""),
+        ("Reviewed by", "nobody yet" if is_unreviewed(release) and not release.HasField("rejected") else ""),
+        ("Rollback voided by", release.rollback_voided_by),
     ]
+
+
+def override_mark(release: pb.Release) -> str:
+    return "override" + (", rejected" if release.HasField("rejected") else ", not reviewed" * is_unreviewed(release))
 
 
 def is_unreviewed(release: pb.Release) -> bool:

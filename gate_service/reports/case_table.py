@@ -26,6 +26,14 @@ class Row:
         return self.case.required and self.case.HasField("release_share")
 
     @property
+    def share(self) -> float:
+        return self.case.passes / (self.case.attempts or 1)
+
+    @property
+    def fell(self) -> bool:
+        return self.was_compared and self.share < self.case.release_share
+
+    @property
     def all_passed(self) -> bool:
         return 0 < self.case.passes == self.case.attempts
 
@@ -41,6 +49,7 @@ FILTERS: dict[str, Callable[[Row], object]] = {
     "warned": lambda row: row.warnings,
     "critical": lambda row: row.case.critical,
     "failed": lambda row: row.case.state == "failed",
+    "worse": lambda row: row.fell,
     "newly failing": lambda row: row.was_compared and row.case.release_share == 1 and not row.all_passed,
     "newly passing": lambda row: row.was_compared and row.case.release_share < 1 and row.all_passed,
     "missing": lambda row: row.case.state in ("missing", "no result"),
@@ -61,3 +70,8 @@ def rows_of(found: pb.GetDecisionResponse) -> list[Row]:
     return sorted(
         rows, key=lambda row: (not row.case.critical, not row.reasons, not row.warnings, row.case.state == "passed")
     )
+
+
+def fallen(rows: list[Row]) -> list[Row]:
+    """The cases that pass less often than in the baseline, the furthest fall first."""
+    return sorted((row for row in rows if row.fell), key=lambda row: (row.share - row.case.release_share, row.case.id))

@@ -47,11 +47,19 @@ def fields_of(comparison: pb.Comparison) -> list[tuple[str, str]]:
         "Mean": f"{comparison.mean:.1%}, against {comparison.baseline_mean:.1%}, on {paired}",
         "Difference": f"{in_points(comparison)}: {_meaning(comparison)}",
         "Allowed drop": f"{figure(drop, drop)} points" if comparison.HasField("max_drop") else "",
+        "Fell most": _fell_most(comparison),
         "Newly failing": naming.cases(comparison.newly_failing, comparison.newly_failing_count),
         "Newly passing": naming.cases(comparison.newly_passing, comparison.newly_passing_count),
         "Compared with": comparison.baseline_id,
     }
     return [(name, value) for name, value in fields.items() if value]
+
+
+def _fell_most(comparison: pb.Comparison) -> naming.Naming:
+    """Only where cases pass in part, since "newly failing" would otherwise name the same ones."""
+    fell = [case for case in comparison.changed if case.share < case.baseline_share][:5]
+    named = [(f"{shorten(c.id, 200)} ({percent(c.baseline_share)} to {percent(c.share)})", c.id) for c in fell]
+    return naming.Naming("case", named if any((c.baseline_share, c.share) != (1, 0) for c in fell) else [])
 
 
 def changed_most(comparison: pb.Comparison) -> list[tuple[str, str, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import yaml
 
-from gate_service.audit.replay import Rerun
+from gate_service.audit.rerun import Rerun
 from gate_service.ledger.entry import Entry
 from gate_service.model.stages import Stage
 from gate_service.output import wording
@@ -84,7 +84,7 @@ def events(records: Sequence[pb.Event], *, service: bool = True) -> Lines:
             e.id,
             shorten(e.caller, 40),
             e.service,
-            shorten(e.candidate.digest, 22),
+            wording.short_build(e.candidate),
             e.text,
         ]
         for e in records
@@ -100,6 +100,7 @@ def policies(listed: pb.ListPoliciesResponse) -> Lines:
     ]
     yield from table(("Policy", "In force", "Services", "Description"), rows)
     yield from section("Warnings", [f"{p.policy.name}/{warning}" for p in listed.policies for warning in p.warnings])
+    yield from section("Not as in the folder", [wording.behind(p) for p in listed.policies if p.folder_digest])
     yield from section("Refused edits", [f"{p.policy.name}: {p.error}" for p in listed.policies if p.error])
 
 
@@ -131,3 +132,27 @@ def rerun(again: Rerun, verdict: str) -> Lines:
         ("Changed", listing(again.changed)),
     )
     yield from (f"  {line}" for line in fields(*differences))
+
+
+def access(found: pb.GetAccessResponse) -> Lines:
+    yield f"Since {wording.when(found.since)} ({found.record_id}):"
+    if found.access.open:
+        yield "A server had no access file, so whoever reached it acted as a manager."
+    else:
+        yield from table(("Who", "Role", "Services"), wording.grants(found.access.grants))
+
+
+def watch(shown: pb.Watch) -> Lines:
+    yield from fields(*trial_account.of_watch(shown))
+    yield from findings("ALARM", shown.alarms)
+    yield from remedies(shown.alarms)
+
+
+def observed(answer: pb.ObserveResponse) -> Lines:
+    if answer.HasField("watch"):
+        yield from watch(answer.watch)
+    if answer.HasField("trial"):
+        yield from [""] * answer.HasField("watch")
+        yield from trial(answer.trial)
+    if not answer.ListFields():
+        yield "Recorded. That release is no longer current, so only a critical effect counts."

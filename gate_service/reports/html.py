@@ -9,10 +9,10 @@ from markupsafe import Markup, escape
 
 from gate_service.ledger.kind import Kind
 from gate_service.output import naming, wording
-from gate_service.output.figures import duration
+from gate_service.output.figures import duration, figure, percent
 from gate_service.output.naming import Naming
 from gate_service.output.words import number, printable, shorten
-from gate_service.reports import accounts, case_table, differences, plots
+from gate_service.reports import accounts, case_table, differences, plots, trial_account
 from releasegate import v1 as pb
 
 # A saved report has every case with a reason or a warning, up to the first of these, and fills up to the second.
@@ -34,7 +34,10 @@ def environment(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(wording=wording, plots=plots, naming=naming, accounts=accounts)
+    templates.globals.update(
+        wording=wording, plots=plots, naming=naming, accounts=accounts, trial_account=trial_account
+    )
+    templates.filters.update(figure=figure, percent=percent)
     templates.filters.update(number=number, duration=duration, shorten=shorten, printable=printable)
     templates.filters.update(prose=prose, linked=linked, short_digests=short_digests, thousands="{:,}".format)
     return templates
@@ -72,8 +75,8 @@ def linked(context: jinja2.runtime.Context, text: str, service: str | None = Non
 
 
 def _with_code(text: str) -> Markup:
-    """The gate's own sentences put its commands in backticks."""
-    parts = re.split(r"`(gate [^`\n]+)`", prose(text))
+    """The gate's own sentences put its commands and keys in backticks."""
+    parts = re.split(r"`([^`\n]+)`", prose(text))
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
@@ -117,4 +120,6 @@ def render(found: pb.GetDecisionResponse) -> str:
             f"This report lists {len(shown):,} of {len(rows):,} cases, with {which} with a reason or a warning. "
             f"`gate audit show {found.decision.id} --format json` has all."
         )
-    return environment().get_template("report.html").render(decision_context(found), rows=shown, left_out=left_out)
+    fallen = case_table.fallen(rows)
+    cases = {"rows": shown, "left_out": left_out, "fallen": fallen[:_MOST_ROWS], "fallen_count": len(fallen)}
+    return environment().get_template("report.html").render(decision_context(found) | cases)

@@ -13,12 +13,12 @@ def render(decision: pb.EvaluateResponse, changes: pb.Changes | None = None) -> 
     paragraphs = [
         f"## Release gate: {decision.decision}",
         _text(wording.subject(decision)),
-        f"{wording.counts(decision.summary)} {wording.statistics(decision.summary)}",
+        " ".join(wording.headline(decision)),
         *(f"**{_text(notice)}**" for notice in wording.notices(decision, changes)),
         *_findings("Reasons", decision.reasons),
         "\n".join(f"- `{code}`: {_text(remedy)}" for code, remedy in wording.remedies(decision.reasons).items()),
         *map(_difference, differences.of_decision(decision, changes)),
-        *_findings("Warnings", decision.warnings),
+        *_findings("Warnings", wording.notable_warnings(decision)),
         "### Checks",
         "\n".join(f"- {state.capitalize()}: {names}" for state, names in wording.checks_by_state(decision).items()),
         f"Policy {_code(naming.policy(decision.policy))}, recorded as {_code(decision.id)}, "

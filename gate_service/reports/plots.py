@@ -60,24 +60,33 @@ class Series:
     # From x to x, at y.
     limits: list[tuple[float, float, float]]
     in_words: Callable[[float], str]
+    # The x and y of a second line, to compare with.
+    beside: list[tuple[float, float]]
 
 
 def series(
-    title: str, points: Sequence[Point], in_words: Callable[[float], str], most: float = math.inf
+    title: str,
+    points: Sequence[Point],
+    in_words: Callable[[float], str],
+    most: float = math.inf,
+    beside: Sequence[Point] = (),
 ) -> Series | None:
     if not points:
         return None
-    highest = max(max(point.value, point.limit or 0) for point in points) or min(most, 1)
+    highest = max(max(point.value, point.limit or 0) for point in (*points, *beside)) or min(most, 1)
     magnitude = 10.0 ** math.floor(math.log10(max(highest, 1e-9)))
     top = min(
         most, next((magnitude * n for n in (1.2, 1.6, 2, 3, 4, 6, 8, 10, 12) if magnitude * n > highest), highest)
     )
-    first, span = points[0].at, points[-1].at - points[0].at
+    first, last = (pick(point.at for point in (*points, *beside)) for pick in (min, max))
+
+    def x_of(at: float) -> float:
+        return round(3 + 94 * (at - first) / (last - first), 2) if last > first else 50
 
     def y_of(value: float) -> float:
         return round(95 - 90 * min(value / top, 1), 2)
 
-    placed = [(p, round(3 + 94 * (p.at - first) / span, 2) if span else 50, y_of(p.value)) for p in points]
+    placed = [(point, x_of(point.at), y_of(point.value)) for point in points]
     # A point's limit reaches halfway to its neighbours.
     edges = [0, *(round((left[1] + right[1]) / 2, 2) for left, right in pairwise(placed)), 100]
     limits: list[tuple[float, float, float]] = []
@@ -85,7 +94,13 @@ def series(
         if point.limit is not None:
             goes_on = limits and limits[-1][1:] == (start, y_of(point.limit))
             limits.append((limits.pop()[0] if goes_on else start, end, y_of(point.limit)))
-    return Series(title, placed, [(y_of(top * n / 2), in_words(top * n / 2)) for n in range(3)], limits, in_words)
+    ticks = [(y_of(top * n / 2), in_words(top * n / 2)) for n in range(3)]
+    return Series(title, placed, ticks, limits, in_words, [(x_of(each.at), y_of(each.value)) for each in beside])
+
+
+def way_to(evidence: float, enough: float) -> float:
+    """How far the evidence has come, in percent. It grows by multiplying, so the scale is logarithmic."""
+    return round(100 * min(math.log(max(evidence, 1)) / math.log(enough), 1), 1) if enough > 1 else 0
 
 
 @dataclass(frozen=True)

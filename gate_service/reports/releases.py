@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from gate_service.model.stages import Route
 from gate_service.output import naming, wording
-from gate_service.output.words import printable, shorten
+from gate_service.output.words import printable
 from gate_service.reports.text import Lines, table
 from releasegate import v1 as pb
 
@@ -26,6 +26,7 @@ _COLUMNS = (
     *("override", "started_by", "started_at", "promoted_by", "promoted_at"),
     *("rolled_back_by", "rolled_back_at", "rollback_reason"),
     *("environment", "approvers", "suites", "earlier_holds", "review", "reviewed_by", "reviewed_at"),
+    *("components", "dropped_cases"),
 )
 
 
@@ -35,7 +36,7 @@ def as_table(releases: Sequence[pb.Release]) -> Lines:
             wording.when((r.promoted if r.HasField("promoted") else r.started).time),
             r.service,
             r.environment,
-            shorten(r.candidate.digest, 22),
+            wording.short_build(r.candidate),
             r.started.caller or "-",
             r.promoted.caller or "-",
             ", ".join(r.approvers) or "-",
@@ -44,6 +45,7 @@ def as_table(releases: Sequence[pb.Release]) -> Lines:
             ", ".join(r.suites) or "-",
             str(r.earlier_holds or "-"),
             ", ".join(waiver.code for waiver in r.waivers) or "-",
+            naming.cases(r.dropped_cases, r.dropped_count, most=3) or "-",
             f"OVERRIDE of {', '.join(r.overridden_codes) or 'its steps'}" if r.route == Route.OVERRIDE else "-",
             f"{_review(r)} {r.review.caller and f'by {r.review.caller}'}".strip() or "-",
             wording.act(r.rolled_back) if r.HasField("rolled_back") else "-",
@@ -63,6 +65,7 @@ def as_table(releases: Sequence[pb.Release]) -> Lines:
         "Suites",
         "Earlier holds",
         "Waivers",
+        "Dropped cases",
         "Override",
         "Review",
         "Rollback",
@@ -97,12 +100,16 @@ def _row(release: pb.Release) -> list[str | int]:
             release.review.caller,
             release.review.time.ToJsonString() if release.review.record_id else "",
         ),
+        "; ".join(f"{name}={version}" for name, version in sorted(release.candidate.components.items())),
+        naming.cases(release.dropped_cases, release.dropped_count, most=100),
     ]
 
 
 def _review(release: pb.Release) -> str:
     if release.route != Route.OVERRIDE:
         return ""
+    if release.HasField("rejected"):
+        return f"REJECTED by {release.rejected.caller}"
     return "reviewed" if release.HasField("review") else "UNREVIEWED" if release.needs_review else "not required"
 
 

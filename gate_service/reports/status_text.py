@@ -1,8 +1,6 @@
 """Where a service stands, for a terminal."""
 
-from collections.abc import Iterable
-
-from gate_service.model.identity import components_of, digest_key
+from gate_service.model.commands import component_options
 from gate_service.model.stages import PRODUCTION, Route, Stage
 from gate_service.output import wording
 from gate_service.output.wording import suite_of
@@ -15,66 +13,58 @@ from releasegate import v1 as pb
 
 def status(state: pb.GetStatusResponse) -> Lines:
     places = state.environments
-    shown = [who for here in places for who in (here.release.candidate, here.rollback_target, here.trial.candidate)]
     several = len(places) > 1
-    yield from fields(("Service", state.service), *([] if several else _overview(places[0], shown)))
+    yield from fields(("Service", state.service), *([] if several else _overview(places[0])))
     if several:
         for here in places:
-            yield from section(f"In {here.name}", list(fields(*_overview(here, shown))))
+            yield from section(f"In {here.name}", list(fields(*_overview(here))))
     yield from section("ALARM", state.alarms)
     if state.HasField("undecided"):
-        yield from _pending(state.undecided, "", shown)
+        yield from _pending(state.undecided, "")
     for here in places:
         where = f" in {here.name}" if several else ""
         if here.trial.state == Stage.STOPPED:
             yield from findings(f"Why the trial{where} is stopped", here.trial.reasons)
         for step in here.pending:
-            yield from _pending(step, where, shown)
+            yield from _pending(step, where)
     for here in places:
         if here.release.id:
             where = f" in {here.name}" if several else ""
             yield from section(
                 f"Why the current release{where} was let through", list(fields(*accounts.of_release(here.release)))
             )
+    yield from section("Telemetry", list(fields(*trial_account.of_feed(state.feed))))
     yield from section("Writes that need a person", effects(state.open_effects))
     yield from section("Retained cases", [f"{case.case_id} ({case.cause})" for case in state.retained_cases])
     yield from section("Timeline", list(events(state.timeline, service=False)) if state.timeline else ["No records."])
 
 
-def _overview(here: pb.EnvironmentStatus, shown: list[pb.Candidate]) -> list[tuple[str, str]]:
+def _overview(here: pb.EnvironmentStatus) -> list[tuple[str, str]]:
     trial, release = here.trial, here.release
-    mark = (
-        "  OVERRIDE" + (", not reviewed" if accounts.is_unreviewed(release) else "")
-        if release.route == Route.OVERRIDE
-        else ""
-    )
-    skipped = listing(among(each, shown) for each in here.skipped_overrides)
+    mark = f"  {accounts.override_mark(release).replace('override', 'OVERRIDE')}" * (release.route == Route.OVERRIDE)
+    skipped = listing(map(wording.candidate, here.skipped_overrides))
+    target = wording.candidate(here.rollback_target) + (skipped and f", which skips the overrides {skipped}")
+    before = wording.candidate(here.previous_release.candidate)
     return [
-        ("Current release", among(release.candidate, shown) + mark),
+        ("Current release", wording.candidate(release.candidate) + mark),
+        *trial_account.of_watch(here.watch),
         (
             "Rollback target",
-            among(here.rollback_target, shown) + (skipped and f", which skips the overrides {skipped}"),
+            f"{before} from the release, {target} from the trial" if trial.id and release.id else target,
         ),
-        ("Trial", f"{trial.id}, {trial.state}: {among(trial.candidate, shown)}" if trial.id else "none"),
+        ("Trial", f"{trial.id}, {trial.state}: {wording.candidate(trial.candidate)}" if trial.id else "none"),
         ("Failed by rules", trial_account.failed_by_rules(trial)),
     ]
 
 
-def among(who: pb.Candidate, others: Iterable[pb.Candidate]) -> str:
-    """Its name and digest, and the components that tell it from others with that digest."""
-    mine = components_of(who)
-    twins = [components_of(other) for other in others if digest_key(other.digest) == digest_key(who.digest)]
-    differing = [
-        f"{name}={version}"
-        for name, version in sorted(mine.items())
-        if any(twin.get(name) != version for twin in twins)
-    ]
-    return wording.candidate(who) + (f" with {listing(differing)}" if differing else "")
-
-
-def _pending(step: pb.PendingStep, where: str, shown: list[pb.Candidate]) -> Lines:
+def _pending(step: pb.PendingStep, where: str) -> Lines:
     lacks = [line.strip() for line in findings("", step.lacks) if line]
-    title = f"Next{where}: {step.step} {among(step.candidate, shown)}"
+    lacks += [f"Approved by {wording.act(act)}" for act in step.approvals]
+    lacks += [f"Rejected by {wording.act(act)}" for act in step.rejections]
+    lacks += [f"The policy has changed since the current release{wording.loosening(step.loosened)}"] * bool(
+        step.loosened
+    )
+    title = f"Next{where}: {step.step} {wording.candidate(step.candidate)}"
     return section(title, [*lacks, *(f"$ {command}" for command in step.commands)])
 
 
@@ -98,7 +88,8 @@ def submission(answer: pb.SubmitResponse) -> Lines:
 
 def rollback_choices(state: pb.GetStatusResponse, environment: str | None) -> str:
     choices = [
-        f"--from {each.candidate.digest}{'' if here.name == PRODUCTION else f' --env {here.name}'} ({role}, {each.id})"
+        f"--from {' '.join([each.candidate.digest, *component_options(each.candidate)])}"
+        f"{'' if here.name == PRODUCTION else f' --env {here.name}'} ({role}, {each.id})"
         for here in state.environments
         for role, each in (("the trial", here.trial), ("the current release", here.release))
         if each.id and environment in (None, here.name)

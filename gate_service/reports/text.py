@@ -15,13 +15,13 @@ def decision(answer: pb.EvaluateResponse, changes: pb.Changes | None = None) -> 
     yield f"Decision: {answer.decision}"
     if subject := wording.subject(answer):
         yield f"For {subject}"
-    yield from filter(None, (wording.counts(answer.summary), wording.statistics(answer.summary)))
+    yield from wording.headline(answer)
     yield from wording.notices(answer, changes)
     yield from findings("Reasons", answer.reasons)
     yield from remedies(answer.reasons)
     for difference in differences.of_decision(answer, changes):
         yield from section(difference.title, list(fields(*difference.fields)))
-    yield from findings("Warnings", answer.warnings)
+    yield from findings("Warnings", wording.notable_warnings(answer))
     yield ""
     yield from fields(
         *((f"Checks {state}", names) for state, names in wording.checks_by_state(answer).items()), *_provenance(answer)
@@ -90,7 +90,17 @@ def _standings(choice: pb.SelectResponse | pb.GroupChoice) -> Lines:
         for summary in [standing.summary]
     ]
     return table(
-        ("Controller", "Rank", "Passes", "95% interval", *["pass^1"] * repeats, "Slowest", "Cost", "Result"), rows
+        (
+            "Controller",
+            "Rank",
+            "Passes",
+            "95% interval",
+            *["Attempts that pass"] * repeats,
+            "Slowest",
+            "Cost",
+            "Result",
+        ),
+        rows,
     )
 
 

@@ -1,10 +1,13 @@
 """A trial, in the words that the terminal and the console share."""
 
+from collections.abc import Sequence
 from datetime import UTC, timedelta
 
+from gate_service.facts.drift import watched_rates
+from gate_service.ledger.inbox import RECEIVED, WAITING
 from gate_service.model.stages import PRODUCTION, Stage
 from gate_service.output import wording
-from gate_service.output.figures import duration, percent
+from gate_service.output.figures import duration, figure, percent
 from gate_service.output.words import count_of, listing, number, shorten
 from releasegate import v1 as pb
 
@@ -23,6 +26,7 @@ def of_trial(shown: pb.Trial) -> wording.Fields:
             f"{tally.errors:,}, which count as failures towards ready, and never stop it" if tally.errors else "",
         ),
         *((rate.name.capitalize(), _rate(shown, rate)) for rate in shown.rates or _rates_of_tally(shown)),
+        *_control(shown),
         ("Failed by rules", failed_by_rules(shown)),
         ("Latency limit", duration(terms.max_ms, terms.max_ms) if terms.HasField("max_ms") else ""),
         ("Least duration", f"{number(terms.min_hours)} hours" if terms.min_hours else ""),
@@ -71,7 +75,7 @@ def _rate(shown: pb.Trial, rate: pb.TrialRate) -> str:
         line += f" ({percent(rate.count / rate.total, rate.limit)})"
     if rate.name == "slow":
         line += f" took over {duration(shown.terms.p95_ms, shown.terms.p95_ms)}"
-    line += f", at most {percent(rate.limit, rate.limit)}"
+    line += f", at most {percent(rate.limit, rate.limit)}" if rate.limit < 1 else ""
     if rate.HasField("remaining") and shown.state != Stage.STOPPED:
         line += f"; about {rate.remaining:,} more to show it" if rate.remaining else "; shown to be within"
     return line
@@ -88,3 +92,42 @@ def _to_go(shown: pb.Trial) -> str:
     if any(reason.check == "trial" and reason.cleared_by == "time" for reason in shown.reasons):
         parts.append(f"the rest of its first {number(shown.terms.min_hours)} hours")
     return ", and ".join(parts)
+
+
+def of_watch(watch: pb.Watch) -> wording.Fields:
+    counts = watch.counts
+    rates = watched_rates(watch) or [pb.TrialRate(name="failures", count=counts.failures, total=counts.verdicts)]
+    told = (
+        f"{rate.name} {_share(rate.count, rate.total)}"
+        + (f", limit {percent(rate.limit, rate.limit)}" * bool(rate.limit))
+        for rate in rates
+        if rate.count or rate.name == "failures"
+    )
+    return [("Since it became current", "; ".join(told) if counts.observations else "")]
+
+
+def of_feed(feed: Sequence[pb.FeedCount]) -> wording.Fields:
+    return [
+        (
+            each.fate.capitalize() if each.fate in (RECEIVED, WAITING) else f"Set aside, {each.fate}",
+            f"{each.count:,}"
+            + (f", the last at {wording.when(each.last_time)}" * each.HasField("last_time"))
+            + (each.example and f" ({each.example})"),
+        )
+        for each in feed
+    ]
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:,} of {total:,}" + (f" ({percent(count / total)})" if total else "")
+
+
+def _control(shown: pb.Trial) -> wording.Fields:
+    if not shown.terms.HasField("control"):
+        return []
+    evidence, gap = shown.evidence, figure(100 * shown.terms.control.max_gap)
+    told = f"{figure(evidence.within)} that it is within {gap} points, and {figure(evidence.worse)} that it is worse"
+    return [
+        ("The release's failures", f"{_share(shown.control.failures, shown.control.verdicts)} meanwhile"),
+        ("Evidence", f"{told}; {figure(evidence.enough)} shows either"),
+    ]

@@ -24,7 +24,7 @@ _Group = Sequence[int]
 
 _NOTHING: Facts = {}
 # The facts that set most cases apart. The others are counts and flags, of which a run has few combinations.
-_INDIVIDUAL = frozenset({"id", "ms", "cost", "scores", "scored", "corrections"})
+_INDIVIDUAL = frozenset({"id", "ms", "cost", "scores", "scored", "highest_scores", "corrections"})
 
 
 def ask(

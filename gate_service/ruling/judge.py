@@ -9,10 +9,11 @@ from datetime import datetime
 from typing import Any
 
 from gate_service.engines.engine import Engine
-from gate_service.facts.cases import Cases, case_facts
+from gate_service.facts.cases import FACTS_VERSION, Cases, Facts, case_facts
 from gate_service.facts.comparison import Results, results_of
 from gate_service.facts.history_input import suites_input
 from gate_service.facts.numbers import strictest_limits
+from gate_service.facts.repeats import fair_results, limit_attempts
 from gate_service.facts.run import run_facts, summarise
 from gate_service.facts.scopes import compare, scopes_of
 from gate_service.model.identity import unique_ids
@@ -40,31 +41,32 @@ def judge(
     history: pb.HistoryFacts | None = None,
     passed_before: Collection[str] = (),
     release_results: Results | None = None,
+    facts_version: int = FACTS_VERSION,
 ) -> Judgement:
     """Without `history`, as for a selection, the checks that compare a release with its past do not run."""
     facts = history or pb.HistoryFacts()
-    before = [policy.renamed.get(case_id, case_id) for case_id in passed_before] if policy.spec.regression else ()
+    before = list(map(policy.todays_id, passed_before)) if policy.spec.regression else ()
     cases = case_facts(request, policy, facts, before)
     ruling = Ruling(engine, policy, request.candidate.digest, now, cases.all)
     for index in ruling.answer("passing", {}).get("cases", ()):
         cases.all[index].passing = True
 
+    if facts_version >= 3:
+        limit_attempts(policy, cases.required)
     summary = summarise(cases)
     scopes = list(scopes_of(policy, cases))
-    baselines = {facts.release_decision_id: release_results} if release_results else {}
+    release_id = next(iter(facts.baseline_records), facts.release_decision_id)
+    baselines = {release_id: release_results} if release_results else {}
     if request.baseline:
-        baselines[""] = results_of(request.baseline)
-    compared = list(compare(scopes, baselines))
+        sent = results_of(request.baseline)
+        baselines[""] = fair_results(policy, sent) if facts_version >= 3 else sent
+    # What another judge said cannot be paired with the baseline.
+    compared = [] if facts.changed_judges else list(compare(scopes, baselines))
     run = run_facts(request, policy, facts, cases, summary, now, scopes) | {"comparisons": [f for _, f in compared]}
     run |= suites_input(history) if history else {}
     declared = _declared_checks(policy, request, history, cases)
-    scored = any(terms.min_scores for terms in {case.terms for case in cases.required})
-    # Scores make every case distinct, so the rule that judges them is not asked where none has a minimum.
-    rules = [
-        rule
-        for rule in policy.rules_at(facts.step.step or Step.DECIDE)
-        if rule.check in declared and (scored or "min_scores" not in (rule.reads or ()))
-    ]
+    rules = [rule for rule in policy.rules_at(facts.step.step or Step.DECIDE) if rule.check in declared]
+    rules = needed_for(cases.required, rules)
     held = ruling.ask(rules, run).held_checks
     outcome = pb.OUTCOME_HOLD if held else pb.OUTCOME_ELIGIBLE
     decision = pb.EvaluateResponse(
@@ -79,6 +81,7 @@ def judge(
         candidate=request.candidate if request.HasField("candidate") else None,
         preview=request.preview,
         changed_components=facts.changed_components,
+        judged_by_mean=policy.judges_the_mean,
     )
     if paired := [comparison for comparison, _ in compared if comparison.pairs]:
         decision.comparison.CopyFrom(min(paired, key=lambda comparison: comparison.low + comparison.max_drop))
@@ -86,6 +89,12 @@ def judge(
     ruling.write("hold", decision.reasons)
     ruling.write("warn", decision.warnings)
     return Judgement(decision, cases, rules, run)
+
+
+def needed_for(cases: list[Facts], rules: list[Rule]) -> list[Rule]:
+    """Scores make every case distinct, so the rule that judges them is not asked where none has a limit."""
+    scored = any(terms.min_scores or terms.max_scores for terms in {case.terms for case in cases})
+    return [rule for rule in rules if scored or "min_scores" not in (rule.reads or ())]
 
 
 def with_floor(request: pb.EvaluateRequest, floor: pb.EvaluateRequest) -> pb.EvaluateRequest:

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from gate_service.engines.engine import Engine
+from gate_service.facts.cases import FACTS_VERSION
+from gate_service.facts.drift import watch_facts
 from gate_service.facts.history_input import candidate_input, step_input
 from gate_service.facts.observations import Rows, add_to_tally, observation_facts, trial_facts
 from gate_service.facts.trial_rates import as_message
-from gate_service.model.stages import Stage, Step
+from gate_service.model.stages import PRODUCTION, Stage, Step
 from gate_service.policy.policy import Policy
 from gate_service.policy.rules import Rule, shipped_rule
 from gate_service.ruling.asking import ask_one
+from gate_service.ruling.judge import needed_for
 from gate_service.ruling.reasons import reason_for
 from gate_service.ruling.ruling import Ruling
 from releasegate import v1 as pb
@@ -26,9 +29,12 @@ def count_observations(
     engine: Engine, policy: Policy, trial: pb.Trial, added_critical_cases: Iterable[str], rows: Rows, now: datetime
 ) -> pb.Observed:
     """Adds them to the trial's tally. The rules judge those that have a verdict, since rates are made of those."""
-    cases, held = observation_facts(policy, rows), defaultdict[str, dict[str, None]](dict)
+    cases, held = (
+        observation_facts(policy, trial.environment or PRODUCTION, rows),
+        defaultdict[str, dict[str, None]](dict),
+    )
     graded = [case for case in cases.all if case.verdicts]
-    if graded and (rules := rules_of_trial(policy, trial, "case")):
+    if graded and (rules := needed_for(graded, rules_of_trial(policy, trial, "case"))):
         engine.require(rules)
         for reason in Ruling(engine, policy, trial.candidate.digest, now, graded).ask(rules, {}).holds():
             if reason.case_id:
@@ -51,6 +57,8 @@ def judge_trial(engine: Engine, policy: Policy, trial: pb.Trial, basis: pb.Trial
     answer = ask_one(engine, rule, run={"trial": facts})
     trial.ClearField("rates")
     trial.rates.extend(map(as_message, facts["rates"].values()))
+    if "control" in facts:
+        trial.evidence.CopyFrom(pb.ControlEvidence(**{k: facts["control"][k] for k in ("within", "worse", "enough")}))
     if answer["state"] == Stage.STOPPED:
         found = [*(reason_for(rule, finding) for finding in answer["hold"]), *stops]
         # What stopped a trial stays its reason, even if later observations bring a rate back down.
@@ -73,3 +81,22 @@ def _holds_of_run_rules(engine: Engine, policy: Policy, trial: pb.Trial, now: da
     )
     run = {"time": now.timestamp(), "service": trial.service, "candidate": candidate_input(trial.candidate)}
     return Ruling(engine, policy, trial.candidate.digest, now).ask(rules, run | step_input(step, policy, now)).holds()
+
+
+def judge_watch(engine: Engine, policy: Policy, watch: pb.Watch, now: datetime) -> list[str]:
+    """Sets its alarms, and returns the codes of those that are new."""
+    rule, before = shipped_rule("watch", policy.files), {(alarm.code, alarm.limit) for alarm in watch.alarms}
+    answer = ask_one(engine, rule, run={"watch": watch_facts(watch, now)}, policy=policy.rule_input)
+    alarms = sorted((reason_for(rule, finding) for finding in answer["warn"]), key=lambda r: (r.code, r.message))
+    watch.policy.CopyFrom(policy.ref)
+    watch.ClearField("alarms")
+    watch.alarms.extend(alarms)
+    return sorted({alarm.code for alarm in alarms if (alarm.code, alarm.limit) not in before})
+
+
+def stand_in_trial(policy: Policy, release_id: str, environment: str, candidate: pb.Candidate) -> pb.Trial:
+    """For counting the work of a release that had no trial."""
+    terms = policy.trial_terms(environment, has_release=False)
+    return pb.Trial(
+        id=release_id, environment=environment, candidate=candidate, terms=terms, facts_version=FACTS_VERSION
+    )

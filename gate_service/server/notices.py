@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlencode
 
+from gate_service.facts.comparison import in_points
 from gate_service.ledger.briefs import Brief
+from gate_service.ledger.entry import Entry
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.ledger import audit_fields
 from gate_service.ledger.meaning import EventType, meaning_of
-from gate_service.ledger.store import Store
+from gate_service.ledger.store import Search, Store
+from gate_service.model.stages import Step
+from gate_service.output import wording
 from gate_service.output.words import listing, printable
+from gate_service.reports.addresses import page_of_record
+from releasegate import v1 as pb
 
 _HEADLINES = {
     EventType.HOLD: "{candidate} is held",
@@ -18,6 +25,7 @@ _HEADLINES = {
     EventType.PROMOTED: "{candidate} was promoted",
     EventType.OVERRIDE: "{candidate} was shipped by an override",
     EventType.ROLLBACK: "{candidate} was rolled back",
+    EventType.ALARM: "the release {candidate} has an alarm",
     EventType.POLICY: "the policy {policy} is in force as {policy_digest}",
 }
 
@@ -38,17 +46,21 @@ class Notice:
         data = self.data
         where = " in ".join(filter(None, (self.service, data["environment"])))
         codes = f" ({listing(data['codes'], 5)})" if data["codes"] else ""
+        who = wording.short_build(pb.Candidate(digest=data["candidate"], components=data["components"]))
         lines = [
-            (where and f"{where}: ") + _HEADLINES[self.type].format_map(data) + codes,
+            (where and f"{where}: ") + _HEADLINES[self.type].format_map(data | {"candidate": who}) + codes,
+            *data["figures"],
+            *[f"LOOSENED in the policy: {listing(data['loosened'], 5)}"] * bool(data["loosened"]),
             f"{data['record_id']} by {data['caller']}",
         ]
         text = "\n".join(map(printable, lines)).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         # Slack shows the block, in which nothing becomes a link or a mention. Its alerts show `text`.
         block = {"type": "section", "text": {"type": "plain_text", "text": text[:3000], "emoji": False}}
-        return {"text": text, "mrkdwn": False, "unfurl_links": False, "blocks": [block]}
+        link = {"type": "section", "text": {"type": "mrkdwn", "text": f"<{data['url']}|Open it in the console>"}}
+        return {"text": text, "mrkdwn": False, "unfurl_links": False, "blocks": [block, *[link] * bool(data["url"])]}
 
 
-def notice_of(store: Store, brief: Brief) -> Notice | None:
+def notice_of(store: Store, brief: Brief, public_url: str) -> Notice | None:
     """It depends on the ledger alone, so every replica makes the same one, however much later."""
     if not (event := meaning_of(brief).event(store.brief)):
         return None
@@ -60,7 +72,39 @@ def notice_of(store: Store, brief: Brief) -> Notice | None:
         "environment": body.environment,
         "trial_id": body.trial.id,
         "policy": policy.name if policy else "",
+        "components": dict(body.candidate.components),
+        "figures": _figures(store, entry),
+        "loosened": [*body.activation.loosened, *body.decision.loosened, *body.request.approval_needed.loosened],
+        "url": public_url and public_url + _page_of(entry, event),
     }
+    if event is EventType.ALARM:
+        data["codes"] = dict.fromkeys(body.watch_basis.raised, 1)
     if event is EventType.APPROVAL_NEEDED:
         data |= {"step": entry.request.step, "subject_id": entry.request.subject_id}
     return Notice(event, entry.record.seq, body.service, tuple(body.activation.services), data)
+
+
+def _page_of(entry: Entry, event: EventType) -> str:
+    if event in (EventType.ALARM, EventType.ROLLBACK):
+        return f"/service?{urlencode({'name': entry.body.service})}"
+    return page_of_record(entry.body.request.approval_needed.subject_id or entry.body.trial.id or entry.body.id)
+
+
+def _figures(store: Store, entry: Entry) -> list[str]:
+    """Sentences with counts and rates, and no case's ID."""
+    decision, trial, need = entry.body.decision, entry.body.trial, entry.body.request.approval_needed
+    if need.decision_id:
+        decision = store.brief(need.decision_id).body.decision
+    if need.step == Step.PROMOTE:
+        before = Search([entry.body.service], [Kind.OBSERVATION, Kind.TRIAL_UPDATE], entry.body.candidate.digest)
+        states = (each.body.trial for each in store.search(before, entry.record.seq))
+        trial = next((each for each in states if each.id == need.subject_id), trial)
+    lines = wording.headline(decision)[:1] if decision.id else []
+    lines += [f"Against its baseline: {in_points(decision.comparison)}."] if decision.comparison.pairs else []
+    if trial.tally.verdicts and not entry.body.watch_basis.raised:
+        control = trial.control
+        against = f", against {control.failures:,} of {control.verdicts:,} of the release" * bool(control.verdicts)
+        lines.append(
+            f"In its trial, {trial.tally.failures:,} of {trial.tally.verdicts:,} observations failed{against}."
+        )
+    return lines + [f"{alarm.message}." for alarm in entry.body.watch.alarms]

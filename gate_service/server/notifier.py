@@ -8,11 +8,19 @@ import threading
 import time
 from collections import Counter, deque
 from dataclasses import replace
+from email.utils import parsedate_to_datetime
 
 import httpx
 
 from gate_service.calls.gate import Gate
-from gate_service.ledger.cursors import Cursor, add_cursor, cursor_of, microseconds_in, move_cursor
+from gate_service.ledger.cursors import (
+    LONGEST_WAIT_SECONDS,
+    Cursor,
+    add_cursor,
+    cursor_of,
+    microseconds_in,
+    move_cursor,
+)
 from gate_service.server.notices import Notice, notice_of
 from gate_service.server.receivers import Receiver
 from releasegate.errors import NotFound, VerificationFailed
@@ -20,6 +28,7 @@ from releasegate.errors import NotFound, VerificationFailed
 # A lease outlasts the try by this much. After that another replica takes it that the holder has died.
 _LEASE_MARGIN_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 30
+_INVALID, _GONE = (400, 413, 422), 410
 # Records that are no news cost a receiver one write in this time, however many there are.
 _SKIP_EVERY_SECONDS = 5
 
@@ -27,10 +36,12 @@ _SKIP_EVERY_SECONDS = 5
 class Notifier:
     """Every replica reads the ledger for itself. The stored cursor says what is still to send, and whose turn it is."""
 
-    def __init__(self, gate: Gate, receiver: Receiver, stopping: threading.Event) -> None:
+    def __init__(self, gate: Gate, receiver: Receiver, stopping: threading.Event, public_url: str) -> None:
         self.receiver = receiver
         self._gate = gate
         self._stopping = stopping
+        self._public_url = public_url
+        self._is_gone = False
         self._waiting: deque[Notice] = deque()
         self._read_up_to = 0
         self._skipped_at = time.monotonic()
@@ -45,7 +56,7 @@ class Notifier:
     def send_due(self) -> None:
         while not self._stopping.is_set():
             cursor = self._catch_up()
-            if not cursor.is_free:
+            if self._is_gone or not cursor.is_free:
                 return
             if not self._waiting:
                 self._skip_the_rest(cursor)
@@ -66,7 +77,7 @@ class Notifier:
     def _read(self, seq: int) -> None:
         with self._gate.ledger.reading() as store:
             try:
-                notice = notice_of(store, store.brief(str(seq)))
+                notice = notice_of(store, store.brief(str(seq)), self._public_url)
             except (VerificationFailed, NotFound) as error:
                 # One damaged record must not keep every later event back.
                 self._gate.log.error("notification_skipped", receiver=self.receiver.name, seq=seq, cause=str(error))
@@ -88,8 +99,15 @@ class Notifier:
             if not move_cursor(store, cursor, leased):
                 return
         about = {"receiver": receiver.name, "type": notice.type, "seq": notice.seq}
-        if cause := asyncio.run(_post(receiver, notice)):
-            pause = min(2**cursor.failures, _LONGEST_PAUSE_SECONDS)
+        cause, status, asked_pause = asyncio.run(_post(receiver, notice))
+        if status in _INVALID:  # It would never take this one, which must not keep the later ones back.
+            after = Cursor(receiver.name, notice.seq)
+            gate.log.error("notification_dropped", **about, cause=cause)
+        elif status == _GONE:
+            self._is_gone, after = True, cursor
+            gate.log.error("receiver_gone", **about, cause=cause)
+        elif cause:
+            pause = max(min(2**cursor.failures, _LONGEST_PAUSE_SECONDS), min(asked_pause, LONGEST_WAIT_SECONDS - 1))
             after = replace(cursor, busy_until=microseconds_in(pause), failures=cursor.failures + 1)
             gate.log.warning("notification_failed", **about, cause=cause, retry_in_seconds=pause)
         else:
@@ -99,8 +117,11 @@ class Notifier:
             move_cursor(store, leased, after)
 
 
-async def _post(receiver: Receiver, notice: Notice) -> str:
-    """Returns why it failed, or nothing. It is asynchronous so that the limit is on the whole request's time."""
+async def _post(receiver: Receiver, notice: Notice) -> tuple[str, int, float]:
+    """Returns why it failed or nothing, the status, and the seconds of any Retry-After.
+
+    It is asynchronous so that the limit is on the whole request's time.
+    """
     body = json.dumps(notice.as_webhook() if receiver.secret else notice.as_slack_message()).encode()
     headers = {"content-type": "application/json", "user-agent": "release-gate"}
     if receiver.secret:
@@ -111,14 +132,24 @@ async def _post(receiver: Receiver, notice: Notice) -> str:
             httpx.AsyncClient(timeout=None) as client,
             client.stream("POST", receiver.url, content=body, headers=headers) as response,
         ):
-            status = response.status_code
+            status, retry_after = response.status_code, response.headers.get("retry-after", "")
     except TimeoutError:
-        return f"no answer in {receiver.timeout_seconds:g} seconds"
+        return f"no answer in {receiver.timeout_seconds:g} seconds", 0, 0
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
-        return type(error).__name__  # Its text would quote the URL.
+        return type(error).__name__, 0, 0  # Its text would quote the URL.
     if 200 <= status < 300:
-        return ""
-    return f"HTTP {status}" + ("; redirects are not followed, so correct the URL" if 300 <= status < 400 else "")
+        return "", status, 0
+    hint = "; redirects are not followed, so correct the URL" if 300 <= status < 400 else ""
+    return f"HTTP {status}{hint}", status, _seconds_in(retry_after)
+
+
+def _seconds_in(retry_after: str) -> float:
+    try:
+        return (
+            int(retry_after) if retry_after.isdigit() else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        )
+    except (ValueError, OverflowError):
+        return 0
 
 
 def _signature_headers(secret: bytes, message_id: str, body: bytes) -> dict[str, str]:

@@ -5,10 +5,14 @@ from pathlib import Path
 from gate_service.authoring.loading import load_catalog, load_served_policy, load_warnings
 from gate_service.calls.gate import Gate
 from gate_service.calls.recording import activate
+from gate_service.decisions.stored_policies import served_policy
 from gate_service.ledger.kinds.policy import POLICY_WATCHER
+from gate_service.ledger.store import Store
+from gate_service.model.identity import key_of
 from gate_service.policy.catalog import Catalog, check_bindings, shipped_names
 from gate_service.policy.folders import policy_folders, read_folder
-from gate_service.policy.policy import Policy
+from gate_service.policy.loosening import loosened
+from gate_service.policy.policy import Policy, own_digest_of
 from releasegate.errors import InvalidInput
 
 # By policy name: its files, or why they cannot be read.
@@ -80,16 +84,28 @@ class PolicyWatcher:
             return last
         return load_served_policy(self._parent / name, self._gate.engine, files)
 
+    def _is_behind(self, store: Store, policy: Policy) -> bool:
+        """An earlier version that asks for less comes back only by an edit of the one in force."""
+        in_force, before = served_policy(self._gate, store, policy.name), self._gate.catalog.policies.get(policy.name)
+        if not in_force or (before and before.digest == in_force.digest):
+            return False
+        is_earlier = store.state("").served_before.find(f"{key_of(policy.name)}/{own_digest_of(policy.files)}")
+        return bool(is_earlier and loosened(in_force, policy))
+
     def _enforce(self, catalog: Catalog) -> None:
         gate, old = self._gate, self._gate.catalog
         changed = [policy for name, policy in catalog.policies.items() if old.policies.get(name) is not policy]
         warnings = [(policy.name, warning) for policy in changed for warning in load_warnings(policy, gate.engine)]
         with gate.ledger.writing() as store:
-            for policy in changed:
-                activate(store, POLICY_WATCHER, gate.clock(), policy)
+            behind = [policy for policy in changed if self._is_behind(store, policy)]
+            for policy in (policy for policy in changed if policy not in behind):
+                activate(store, POLICY_WATCHER, gate.clock(), policy, served=True)
         gate.catalog = catalog
         for policy in changed:
-            gate.log.info("policy_activated", policy=policy.name, digest=policy.digest)
+            if policy in behind:
+                gate.log.warning("policy_behind", policy=policy.name, digest=policy.digest)
+            else:
+                gate.log.info("policy_activated", policy=policy.name, digest=policy.digest)
         for name, warning in warnings:
             gate.log.warning("policy_doubted", policy=name, cause=warning)
         for name in old.policies.keys() - catalog.policies.keys():

@@ -1,6 +1,7 @@
 """A running gate: its start, its chores, and its orderly end."""
 
 import gc
+import re
 import signal
 import sys
 import threading
@@ -11,27 +12,31 @@ from functools import partial
 from pathlib import Path
 
 from gate_service.access.authenticator import Authenticator
+from gate_service.audit.access import record_access
 from gate_service.audit.proofs import checkpoint_now
 from gate_service.calls.gate import Gate
 from gate_service.ledger.meaning import EventType
+from gate_service.live.settling import settle
 from gate_service.proof.checkpoints import append_checkpoint
 from gate_service.server import sockets
 from gate_service.server.admission import Admission
 from gate_service.server.metrics import ByService
 from gate_service.server.notifier import Notifier
 from gate_service.server.policy_watcher import PolicyWatcher
-from gate_service.server.receivers import Receiver, read_receivers
+from gate_service.server.receivers import read_receivers
 from gate_service.server.rpc.server import RpcServer
 from gate_service.server.sweeper import Sweeper
 from gate_service.server.web.connections import Listener
 from gate_service.server.web.server import WebServer
+from gate_service.server.web.site import Site
 from releasegate import v1 as pb
-from releasegate.errors import GateError
+from releasegate.errors import GateError, InvalidInput
 
 _RELOAD_SECONDS = 0.4
 _PROBE_SECONDS = 1.0
 _NOTIFY_SECONDS = 0.5
 _SWEEP_SECONDS = 2.0
+_SETTLE_SECONDS, _PAUSE_SECONDS = 1.0, 0.005
 _COLLECT_SECONDS = 5.0
 _SWITCH_SECONDS = 0.0005
 _DRAIN_SECONDS = 25.0
@@ -46,6 +51,7 @@ Chore = tuple[float, Callable[[], object]]
 class Settings:
     listen: str
     http: str | None
+    public_url: str | None
     policies: Path | None
     access: Path | None
     allow_unauthenticated: bool
@@ -66,6 +72,7 @@ def serve(open_gate: Callable[[], Gate], settings: Settings) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
     context, tls = sockets.load_tls(settings.tls_cert, settings.tls_key, settings.client_ca)
+    public_url = _checked_url(settings.public_url or "")
     receivers = read_receivers(settings.notify) if settings.notify else []
     most_connections = min(_MOST_HTTP_CONNECTIONS, sockets.raise_file_limit() // 4)
     local_only = not settings.access and not settings.allow_unauthenticated
@@ -76,18 +83,26 @@ def serve(open_gate: Callable[[], Gate], settings: Settings) -> None:
     listener = Listener(listen("--http", settings.http), most_connections) if settings.http else None
 
     gate, stopping = open_gate(), threading.Event()
-    admission = Admission(gate, Authenticator(settings.access, gate.log), settings.max_in_flight)
+    admission = Admission(
+        gate, Authenticator(settings.access, gate.log), settings.max_in_flight, settings.max_in_flight_mib * 2**20
+    )
     readiness = admission.readiness
     gate.engine().check()
     gate.catalog.get("default")  # Parses the shipped rules, which the first caller would otherwise wait for.
-    chores: list[Chore] = [(_RELOAD_SECONDS, admission.authenticator.refresh)]
-    chores += _watch_releases(admission, receivers, stopping)
+    follow_access = _AccessFollower(admission)
+    follow_access()
+    sweeper = Sweeper(
+        gate, lambda service: any(each.hears_of(EventType.APPROVAL_NEEDED, service) for each in receivers)
+    )
+    chores: list[Chore] = [(_RELOAD_SECONDS, admission.authenticator.refresh), (_RELOAD_SECONDS, follow_access)]
+    chores += [(_SETTLE_SECONDS, partial(_settle_all, gate, stopping))]
+    chores += _watch_releases(admission, sweeper, [Notifier(gate, each, stopping, public_url) for each in receivers])
     if settings.policies:
         chores.append((_RELOAD_SECONDS, PolicyWatcher(gate, settings.policies).refresh))
     checkpoint = _Checkpointer(gate, settings.checkpoints)
     checkpoint()
-    rpc = RpcServer(admission, sockets.address_of(host, port), tls, settings.max_in_flight_mib * 2**20)
-    web = WebServer(admission, listener, context, local_only=local_only) if listener else None
+    rpc = RpcServer(admission, sockets.address_of(host, port), tls)
+    web = WebServer(Site(admission, sweeper, public_url, local_only), listener, context) if listener else None
     was_ready = False
 
     def announce_readiness() -> None:
@@ -151,23 +166,42 @@ def _drain(rpc: RpcServer, web: WebServer | None, stopping: threading.Event, thr
         thread.join(deadline - time.monotonic())
 
 
-def _watch_releases(admission: Admission, receivers: list[Receiver], stopping: threading.Event) -> list[Chore]:
-    gate, add_gauge = admission.gate, admission.metrics.add_gauge
-    sweeper = Sweeper(
-        gate, lambda service: any(each.hears_of(EventType.APPROVAL_NEEDED, service) for each in receivers)
-    )
-    notifiers = [Notifier(gate, receiver, stopping) for receiver in receivers]
+def _checked_url(url: str) -> str:
+    if url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url):
+        raise InvalidInput(f"--public-url: expected https://HOST or https://HOST:PORT, without a path, not {url!r}")
+    return url.rstrip("/").lower()
+
+
+def _settle_all(gate: Gate, stopping: threading.Event) -> None:
+    # Locks are not fair, so the pause is what lets other writers in.
+    while settle(gate) and not stopping.wait(_PAUSE_SECONDS):
+        pass
+
+
+def _watch_releases(admission: Admission, sweeper: Sweeper, notifiers: list[Notifier]) -> list[Chore]:
+    add_gauge = admission.metrics.add_gauge
 
     def undelivered() -> ByService:
         counts = {notifier.receiver.name: notifier.undelivered() for notifier in notifiers}
         return {(service, name): counts[name][service] for name in counts for service in {"", *counts[name]}}
 
-    add_gauge("gate_trials", "Trials that have not ended.", ["service", "environment", "state"], lambda: sweeper.trials)
+    add_gauge(
+        "gate_trials", "Trials that have not ended.", ["service", "environment", "state"], lambda: sweeper.found.trials
+    )
     add_gauge(
         "gate_pending_approvals",
         "Steps that lack only approvals.",
         ["service", "environment"],
-        lambda: sweeper.approvals,
+        lambda: sweeper.found.approvals,
+    )
+    add_gauge(
+        "gate_alarms", "Alarms of current releases.", ["service", "environment", "code"], lambda: sweeper.found.alarms
+    )
+    add_gauge(
+        "gate_telemetry",
+        "Root spans and grades so far, by their fate.",
+        ["service", "fate"],
+        lambda: sweeper.found.feed,
     )
     add_gauge("gate_undelivered_events", "Events that a receiver has yet to accept.", ["receiver"], undelivered)
     return [(_SWEEP_SECONDS, sweeper.sweep), *((_NOTIFY_SECONDS, notifier.send_due) for notifier in notifiers)]
@@ -185,6 +219,19 @@ def _repeat(gate: Gate, stopping: threading.Event, seconds: float, chore: Callab
                 gate.log.error(
                     "chore_failed", cause=str(error) if isinstance(error, GateError) else type(error).__name__
                 )
+
+
+class _AccessFollower:
+    """A grant is revoked at once, even if the ledger is down. So its record follows, until it is made."""
+
+    def __init__(self, admission: Admission) -> None:
+        self._admission = admission
+        self._recorded: object = self
+
+    def __call__(self) -> None:
+        if (grants := self._admission.authenticator.grants) != self._recorded:
+            record_access(self._admission.gate, grants)
+            self._recorded = grants
 
 
 class _Checkpointer:

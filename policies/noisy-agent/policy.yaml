@@ -14,9 +14,6 @@ baseline:
   # Held unless the 95% interval shows that it is at most 5 points below the current release, or below --baseline.
   max_drop: 0.05
 
-# Each try is another chance for a worse agent to be lucky.
-max_submissions: 2
-
 critical:
   # A failure in one of these cases is a critical effect. It is never averaged away.
   cases: ["permission/*"]

@@ -3,20 +3,27 @@
 # custom:
 #   scope: run
 #   check: regression
-#   reads: [comparisons, service, has_release, sent_baseline]
+#   reads: [comparisons, service, has_release, sent_baseline, replaced_baselines]
 #   codes:
 #     BASELINE_WORSE:
-#       when: The 95% interval of the difference reaches below `baseline.max_drop`, and lies wholly below zero.
+#       when: The interval of the difference reaches below `baseline.max_drop`, and lies wholly below zero.
 #       message: "the {scope} are worse than in {against}: {in_words}"
-#       remedy: Mend the cases that changed most. `gate compare` lists them.
+#       remedy: >-
+#         Mend the cases that changed most; `gate compare` lists them. If it is the judge that changed, have a manager
+#         run `gate baseline`.
 #     BASELINE_UNPROVEN:
+#       needs: attempts
 #       when: That interval reaches below `baseline.max_drop`, but the difference may be noise.
 #       message: "the {scope} differ from {against} by {in_words}, which is too uncertain; {to_settle}"
-#       remedy: Run more cases or more attempts. `gate policy suggest` says what drop this suite can prove.
+#       remedy: Run it again, since attempts add up, or add cases. `gate run --rounds N` stops once it is settled.
 #     BASELINE_MISSING:
 #       when: There is nothing to pair the cases with. For a service that has no release yet it is a warning.
 #       message: none of the {scope} has a verdict in {against}
-#       remedy: Measure the current release on these cases, and give the results with --baseline.
+#       remedy: Measure the current release on these cases, and record that with `gate baseline`, or give --baseline.
+#     BASELINE_REPLACED:
+#       when: "A warning: a manager replaced the current release's results, or changed the judge."
+#       message: a manager changed what this is compared with, in {records}
+#       remedy: Read that record with `gate audit show`.
 #     BASELINE_UNUSED:
 #       when: "A warning: the request has a baseline, and the policy has no `baseline.max_drop`."
 #       message: no rule read the baseline
@@ -42,6 +49,10 @@ hold contains missing(c) if {
 warn contains missing(c) if {
 	some c in unpaired
 	first_release(c)
+}
+
+warn contains {"code": "BASELINE_REPLACED", "records": input.run.replaced_baselines} if {
+	count(input.run.replaced_baselines) > 0
 }
 
 warn contains {"code": "BASELINE_UNUSED"} if {

@@ -15,9 +15,10 @@
 #       message: has no verdict{problem}
 #       remedy: Run the case to its end. A skip, an error or a timeout is not a pass.
 #     TOO_FEW_ATTEMPTS:
+#       needs: attempts
 #       when: A required case has verdicts, but fewer than `coverage.min_attempts`.
 #       message: has {observed} of the {limit} verdicts needed
-#       remedy: Run the case more often.
+#       remedy: Run the case again, since attempts add up.
 package gate.rules.coverage
 
 hold contains {"code": "CASE_MISSING", "case": i, "retained": retained(case), "near_miss": near_miss(case)} if {

@@ -3,29 +3,36 @@
 # custom:
 #   scope: run
 #   check: coverage
-#   reads: [dropped_cases, dropped_count, policy.coverage.dropped]
+#   reads: [dropped_cases, dropped_count, failing_dropped_cases, policy.coverage.dropped]
 #   codes:
 #     CASE_DROPPED:
 #       counts_against: false
 #       when: >-
-#         A case that the current release had to pass is no longer required. A warning, unless `coverage.dropped` is
-#         `hold`. The first 100 are named.
-#       message: the current release had to pass it, and it is no longer required ({observed} dropped in all)
-#       remedy: Require it again, list it in `coverage.renamed`, or have a manager run `gate history retire`.
+#         A case that the current release had to pass is no longer required. It holds if it did not pass when it was
+#         last run or required, and otherwise warns, unless `coverage.dropped` chooses. The first 100 are named.
+#       message: the current release had to pass it, and it is no longer required{failing} ({observed} dropped in all)
+#       remedy: Require it again until it passes, or have a manager run `gate history retire` or set `coverage.renamed`.
 package gate.rules.dropped
 
-hold contains finding if {
-	strict
-	some finding in findings
+hold contains finding(id) if some id in held
+
+warn contains finding(id) if {
+	some id in input.run.dropped_cases
+	not id in held
 }
 
-warn contains finding if {
-	not strict
-	some finding in findings
-}
-
-findings contains {"code": "CASE_DROPPED", "case_id": id, "observed": input.run.dropped_count} if {
+held contains id if {
+	input.policy.coverage.dropped == "hold"
 	some id in input.run.dropped_cases
 }
 
-strict if input.policy.coverage.dropped == "hold"
+held contains id if {
+	not input.policy.coverage.dropped == "warn"
+	some id in input.run.failing_dropped_cases
+}
+
+finding(id) := {"code": "CASE_DROPPED", "case_id": id, "observed": input.run.dropped_count, "failing": failing(id)}
+
+failing(id) := ", though it was not passing" if id in input.run.failing_dropped_cases
+
+else := ""

@@ -9,6 +9,8 @@
 #   steps: []
 #   codes:
 #     POLICY_ERROR:
+#       cleared_by: people
+#       needs: policy
 #       when: A rule failed, ran out of time or gave no result.
 #       message: "{place}: the rule failed: {cause}"
 #       remedy: Mend the rule, and add this request to the policy's examples.

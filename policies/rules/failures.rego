@@ -11,7 +11,9 @@
 #         A required case has a verdict, and too few of its attempts pass. With a `pass.min_rate` below 1, or
 #         a `pass.min_mean` alone, it is a warning, except in a protected case. Its group's terms come first.
 #       message: passed {passes} of {attempts} attempts
-#       remedy: Mend the candidate, and run the case again.
+#       remedy: >-
+#         Mend it, and check that as a new build, since a re-run only adds attempts. If the run was mismeasured, a
+#         manager can run `gate history void`.
 package gate.rules.failures
 
 hold contains finding if {

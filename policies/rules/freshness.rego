@@ -6,6 +6,7 @@
 #   reads: [changed_submissions, evidence_hours, policy.max_evidence_hours]
 #   codes:
 #     DECISION_STALE:
+#       cleared_by: people
 #       needs: decision
 #       when: The candidate has submitted more since the decision, or a submission that it rests on was voided.
 #       message: "the evidence has changed since the decision: {records}"

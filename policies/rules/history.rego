@@ -24,15 +24,17 @@
 #       message: a preview of this candidate had a critical effect in {records}
 #       remedy: Read that preview with `gate audit show`, and make sure that it was mismeasured.
 #     EFFECTS_UNRECONCILED:
+#       cleared_by: people
+#       needs: reconciliation
 #       when: The service has an open ambiguous effect.
 #       message: "ambiguous effects are still open ({observed}): {effects}"
 #       remedy: Check each write, then have a manager run `gate history reconcile`.
 #     RESUBMITTED:
 #       when: >-
-#         Its own evidence held or stopped this candidate before, or a suite with failures was sent again. A warning,
-#         or a hold past `max_submissions`.
-#       message: this is submission {observed} of a candidate that was held, stopped or run again before{failed}
-#       remedy: Change the candidate, since trying until it passes proves little.
+#         Its own evidence held or stopped this candidate before, and it has a new run. A warning, or a hold past
+#         `max_submissions`.
+#       message: this is try {observed} of a candidate that was held or stopped before
+#       remedy: If this holds, send a changed candidate.
 #     DIGEST_ROLLED_BACK:
 #       when: "A warning: this digest was rolled back with other components."
 #       message: this digest was rolled back with other components
@@ -79,12 +81,10 @@ warn contains {"code": "DIGEST_ROLLED_BACK"} if {
 	not past.rolled_back
 }
 
-submission := (past.earlier_holds + past.replaced_failures) + 1
+submission := past.earlier_holds if past.held_already
 
-resubmitted := {"code": "RESUBMITTED", "observed": submission, "failed": failed}
+else := past.earlier_holds + 1
 
-default failed := ""
-
-failed := concat("", ["; a replaced run failed ", past.failed_before]) if past.failed_before != ""
+resubmitted := {"code": "RESUBMITTED", "observed": submission}
 
 too_many if submission > input.policy.max_submissions

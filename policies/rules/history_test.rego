@@ -6,7 +6,7 @@ test_a_clean_past_passes if {
 	given := {
 		"run": {"history": {
 			"critical_records": [], "critical_previews": [], "unanswered_holds": [],
-			"open_effects": [], "earlier_holds": 0, "replaced_failures": 0,
+			"open_effects": [], "earlier_holds": 0,
 		}},
 		"policy": {"max_submissions": 1},
 	}
@@ -32,25 +32,25 @@ test_a_bad_past_holds if {
 
 test_a_second_try_warns if {
 	given := {
-		"run": {"history": {"earlier_holds": 1, "replaced_failures": 0, "voided_records": ["r"]}},
+		"run": {"history": {"earlier_holds": 1, "voided_records": ["r"]}},
 		"policy": {"max_submissions": 2},
 	}
 
 	history.hold == set() with input as given
 	found_warn := history.warn with input as given
 	found_warn == {
-		{"code": "RESUBMITTED", "observed": 2, "failed": ""},
+		{"code": "RESUBMITTED", "observed": 2},
 		{"code": "RECORD_VOIDED", "records": ["r"]},
 	}
 }
 
 test_one_try_too_many_holds if {
 	given := {
-		"run": {"history": {"earlier_holds": 2, "replaced_failures": 0}},
+		"run": {"history": {"earlier_holds": 2}},
 		"policy": {"max_submissions": 2},
 	}
 
-	history.hold == {{"code": "RESUBMITTED", "observed": 3, "failed": "", "limit": 2}} with input as given
+	history.hold == {{"code": "RESUBMITTED", "observed": 3, "limit": 2}} with input as given
 	history.warn == set() with input as given
 }
 
@@ -75,4 +75,10 @@ test_a_critical_effect_in_a_preview_only_warns if {
 
 	history.hold == set() with input as given
 	history.warn == {{"code": "CRITICAL_IN_PREVIEW", "records": ["r"]}} with input as given
+}
+
+test_the_same_evidence_is_no_new_try if {
+	given := {"run": {"history": {"earlier_holds": 1, "held_already": true}}, "policy": {"max_submissions": 1}}
+
+	history.hold == set() with input as given
 }

@@ -8,7 +8,6 @@
 #   codes:
 #     LATENCY_EXCEEDED:
 #       waivable: true
-#       is_failure: true
 #       when: A required case's slowest attempt is above its limit. Equal passes.
 #       message: took {observed} ms; the limit is {limit} ms
 #       remedy: Make the case quicker, or ask a release manager for a waiver or a group limit.

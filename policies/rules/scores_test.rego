@@ -39,3 +39,10 @@ test_every_verdict_needs_the_score if {
 		{"code": "SCORE_MISSING", "case": 2, "name": "g", "limit": 0.8},
 	}
 }
+
+test_a_score_above_its_maximum_holds if {
+	case := {"required": true, "verdicts": 1, "highest_scores": {"t": 0.3}, "scored": {"t": 1}, "max_scores": {"t": 0.2}}
+
+	found := scores.hold with input as {"cases": [case]}
+	found == {{"code": "SCORE_HIGH", "case": 0, "name": "t", "observed": 0.3, "limit": 0.2}}
+}

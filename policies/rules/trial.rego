@@ -39,6 +39,10 @@
 #       when: "Stops: more than 5% of the observations, and more than one, are slower than `trial.p95_ms`."
 #       message: "{slow} of {timed} observations took more than {limit} ms; at most 5% may"
 #       remedy: Roll back, and submit a quicker candidate.
+#     TRIAL_WORSE_THAN_CONTROL:
+#       when: "Stops: with `trial.control`, the candidate is shown to fail more often than the current release."
+#       message: "{candidate} observations failed, against {control} of the current release"
+#       remedy: Roll back, and submit a repaired candidate.
 #     TRIAL_EXPIRED:
 #       when: "Stops: `max_hours` passed without a promotion."
 #       message: the trial was not promoted within {limit} hours
@@ -59,6 +63,14 @@
 #       when: "Waits: a rate is not yet shown to be within its limit, or beyond it."
 #       message: "{name}: {count} of {total} does not yet show a rate within {limit}{outlook}"
 #       remedy: Send more with `gate trial observe`. A rate near its limit may never be settled.
+#     TRIAL_CONTROL_UNPROVEN:
+#       when: "Waits: the candidate is not yet shown to fail at most `max_gap` more often than the current release."
+#       message: "{candidate} failed, against {control} of the release, which does not yet show a gap within {limit}"
+#       remedy: Send more of both, by OTLP or with `gate observe`.
+#     TRIAL_SPLIT_WRONG:
+#       when: "Waits: the candidate's part of the observations is plainly not `trial.control.share`."
+#       message: the candidate has {work} observations, and its share should be {share}
+#       remedy: Send the work of both. If the split is another, mend it or `share`, and start the trial again.
 #     TRIAL_TOO_SHORT:
 #       cleared_by: time
 #       when: "Waits: `min_hours` have not passed."
@@ -67,7 +79,7 @@
 #     TRIAL_RESULTS_MISSING:
 #       when: "Waits: `max_failure_rate` would break if each observation with no verdict, and not skipped, had failed."
 #       message: "{observed} of the observations ended without a verdict"
-#       remedy: Send more observations, or abandon the trial and mend the errors.
+#       remedy: Send their verdicts under the same IDs, or more observations, or abandon the trial.
 #     TRIAL_BATCH_INCOMPLETE:
 #       when: "Waits: a batch of observations was cut short, and the lost rows may be the bad ones."
 #       message: "cut short, and not yet sent whole: {batches}"
@@ -75,11 +87,15 @@
 #     TRIAL_CRITICAL_UNREPORTED:
 #       when: "Waits: with `critical.must_be_reported`, an observation's verdict omits `critical`."
 #       message: "{observed} of the observations do not say whether they had a critical effect"
-#       remedy: Stop the trial, and start one that reports `critical` every time.
+#       remedy: Abandon the trial, and start one that reports `critical` every time.
+#     TRIAL_REFUSALS_UNREPORTED:
+#       when: "Waits: the policy sets `max_false_refusal_rate`, and an observation's verdict omits `false_refusal`."
+#       message: "{observed} of the observations do not say whether they were false refusals"
+#       remedy: Abandon the trial, and start one that reports `false_refusal` every time.
 #     TRIAL_LATENCY_UNMEASURED:
 #       when: "Waits: a latency limit applies, and an observation lacks `ms` or is `cached`."
 #       message: "{observed} of the observations were cached or not timed"
-#       remedy: Stop the trial, and start one that reports `ms` every time.
+#       remedy: Abandon the trial, and start one that reports `ms` every time.
 #     TRIAL_UNJUDGED:
 #       when: "Waits: one of the policy's own rules failed on some observations, which it might have held."
 #       message: "{cause}"
@@ -156,6 +172,11 @@ broken_terms contains {"code": "TRIAL_EXPIRED", "limit": t.max_hours} if {
 	t.hours > t.max_hours
 }
 
+broken_terms contains object.union(t.control.in_words, {"code": "TRIAL_WORSE_THAN_CONTROL"}) if {
+	not split_is_wrong
+	t.control.worse >= t.control.enough
+}
+
 broken_terms contains {"code": "CANDIDATE_ROLLED_BACK"} if t.rolled_back
 
 broken_terms contains {"code": "TRIAL_STOPPED"} if t.stopped_by_hand
@@ -178,6 +199,14 @@ gaps contains finding if {
 	finding := object.union(rate.in_words, {"code": "TRIAL_UNPROVEN", "limit": rate.limit.value})
 }
 
+gaps contains object.union(t.control.in_words, {"code": "TRIAL_CONTROL_UNPROVEN"}) if {
+	t.control.within < t.control.enough
+}
+
+gaps contains object.union(t.control.in_words, {"code": "TRIAL_SPLIT_WRONG"}) if split_is_wrong
+
+gaps contains {"code": "TRIAL_REFUSALS_UNREPORTED", "observed": t.refusals_unreported} if t.refusals_unreported > 0
+
 gaps contains {"code": "TRIAL_TOO_SHORT", "limit": t.min_hours} if t.hours < t.min_hours
 
 gaps contains {"code": "TRIAL_CRITICAL_UNREPORTED", "observed": t.unreported} if t.unreported > 0
@@ -187,6 +216,8 @@ gaps contains {"code": "TRIAL_LATENCY_UNMEASURED", "observed": t.unmeasured} if 
 gaps contains {"code": "TRIAL_BATCH_INCOMPLETE", "batches": t.cut_batches} if count(t.cut_batches) > 0
 
 gaps contains {"code": "TRIAL_UNJUDGED", "cause": t.rule_error} if t.rule_error != ""
+
+split_is_wrong if t.control.split_error > 3.5
 
 sequential(rate) if is_number(rate.enough)
 

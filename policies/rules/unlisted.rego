@@ -3,28 +3,49 @@
 # custom:
 #   scope: case
 #   check: pass
-#   reads: [required, verdicts, passes, errors, policy.pass.unlisted]
+#   reads: [required, protected, passing, verdicts, errors, min_rate, min_mean, policy.pass.unlisted]
 #   codes:
 #     UNLISTED_FAILED:
-#       when: A case that is not required has a failed or errored attempt. A warning, unless `pass.unlisted` is `hold`.
+#       waivable: true
+#       is_failure: true
+#       when: >-
+#         A case that is not required fails or ends in an error. It is a warning where a failed required case would be
+#         one, and with `pass.unlisted: warn`.
 #       message: is not required, but failed or ended in an error
-#       remedy: Mend the case, or take it out of the run.
+#       remedy: Mend the case or delete it, and check that as a new build.
 package gate.rules.unlisted
 
 hold contains finding if {
-	strict
 	some finding in failed
+	decisive(input.cases[finding.case])
 }
 
 warn contains finding if {
-	not strict
 	some finding in failed
+	not decisive(input.cases[finding.case])
 }
 
 failed contains {"code": "UNLISTED_FAILED", "case": i} if {
 	some i, case in input.cases
 	not case.required
-	case.verdicts + case.errors > case.passes
+	case.verdicts + case.errors > 0
+	not case.passing
 }
 
-strict if input.policy.pass.unlisted == "hold"
+decisive(_) if input.policy.pass.unlisted == "hold"
+
+decisive(case) if {
+	not input.policy.pass.unlisted
+	must_pass(case)
+}
+
+must_pass(case) if case.protected
+
+must_pass(case) if not judged_together(case)
+
+judged_together(case) if case.min_rate < 1
+
+judged_together(case) if {
+	is_number(case.min_mean)
+	not "min_rate" in object.keys(case)
+}

@@ -39,8 +39,8 @@ def test_commits_are_durable(gate_on_each_database):
         ("UPDATE records SET evidence = body WHERE seq = 2", 2, "edited"),
         ("UPDATE records SET evidence = '', evidence_salt = '' WHERE seq = 2", 2, "lost its evidence|edited"),
         ("DELETE FROM records WHERE seq = 4", 4, "dropped"),
-        ("DELETE FROM records WHERE seq = 6", 6, "record_index"),
-        ("UPDATE record_index SET outcome = 2 WHERE seq = 6", 6, "record_index"),
+        ("DELETE FROM records WHERE seq = 6", 6, "record_list"),
+        ("UPDATE record_list SET outcome = 2 WHERE seq = 6", 6, "record_list"),
         ("DELETE FROM state WHERE kind = 'target in production'", 0, "state disagrees"),
     ],
 )
@@ -67,8 +67,8 @@ def test_query_tables_are_rebuilt_from_the_records(ledger):
 
 
 def test_a_failed_write_leaves_nothing_behind(ledger):
-    ledger.sql("ALTER TABLE record_index RENAME COLUMN outcome TO gone")
-    ledger.sql("ALTER TABLE record_index ADD COLUMN extra INTEGER NOT NULL DEFAULT 0 CHECK (seq < 7)")
+    ledger.sql("ALTER TABLE record_list RENAME COLUMN outcome TO gone")
+    ledger.sql("ALTER TABLE record_list ADD COLUMN extra INTEGER NOT NULL DEFAULT 0 CHECK (seq < 7)")
     with pytest.raises(Unavailable, match="cannot be written"):
         ledger.check("v3")
     assert ledger.export_records().head_seq == 6

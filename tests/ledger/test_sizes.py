@@ -104,9 +104,9 @@ def test_damage_to_a_packed_record_shows_in_lists(large, part, damage):
 
 def test_a_brief_that_does_not_fit_its_record_is_never_shown(large):
     before = large.list_records()
-    large.sql("UPDATE record_index SET brief = (SELECT brief FROM record_index WHERE seq = 2) WHERE seq = 6")
+    large.sql("UPDATE record_list SET brief = (SELECT brief FROM record_list WHERE seq = 2) WHERE seq = 6")
     assert large.list_records() == before
-    assert "record_index disagrees with the records at 6" in large.verify_ledger().fault
+    assert "record_list disagrees with the records at 6" in large.verify_ledger().fault
     assert rebuild_tables(large.gate.ledger).verified
     assert large.verify_ledger().verified
 

@@ -5,10 +5,10 @@ import json
 import pytest
 from harness import DATA
 
+from gate_service.model.measurements import RETRIED
 from gate_service.parsing.messages import to_plain
 from gate_service.readers.formats import InputFormat, read_data, read_file
 from gate_service.readers.merging import add_exit_code, read_all
-from gate_service.readers.reading import RETRIED
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 

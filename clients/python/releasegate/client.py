@@ -1,6 +1,7 @@
 """The gate over gRPC."""
 
 import random
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -27,6 +28,7 @@ class GateClient(GateApi):
     """A connection to a gate server.
 
     `address` is HOST:PORT, or tls://HOST:PORT. `ca`, `certificate` and `key` are PEM, and imply TLS.
+    Without TLS a token is sent only to this machine, or to an address that is written plain://HOST:PORT.
     `token` may be a function, which is called before each try, for a token that expires.
     Each try of a call has `timeout` seconds. A call that may succeed later is tried `retries` more
     times under one request ID, so it is recorded once however often it is sent.
@@ -46,16 +48,21 @@ class GateClient(GateApi):
         self._token = token if callable(token) else _checked(token or "")
         if bool(certificate) != bool(key):
             raise InvalidInput("a client certificate and its key go together")
-        self._address = address.removeprefix("tls://")
+        self._address = address.removeprefix("tls://").removeprefix("plain://")
         if self._address.startswith(("http://", "https://", "grpc://", "grpcs://")):
             raise InvalidInput(f"the server's address must be HOST:PORT or tls://HOST:PORT, not {address!r}")
         self._timeout = timeout
         self._retries = retries
         self._methods: dict[str, Any] = {}
         self._user = quote(local_user())
-        if address != self._address or ca or certificate:
+        if address.startswith("tls://") or ca or certificate:
             credentials = grpc.ssl_channel_credentials(ca, key, certificate)
             self._channel = grpc.secure_channel(self._address, credentials, _CHANNEL_OPTIONS)
+        elif token and address == self._address and not _is_local(address):
+            raise InvalidInput(
+                f"the token would cross the network in the clear; give the server as tls://{address}, "
+                f"or as plain://{address} if something else protects the way there"
+            )
         else:
             self._channel = grpc.insecure_channel(self._address, _CHANNEL_OPTIONS)
 
@@ -100,6 +107,10 @@ class GateClient(GateApi):
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         self.close()
+
+
+def _is_local(address: str) -> bool:
+    return bool(re.fullmatch(r"unix(-abstract)?:.*|(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", address))
 
 
 def _checked(token: str) -> str:

@@ -42,6 +42,8 @@ def _measurement(item_result: Any, verdicts: Collection[str]) -> pb.Measurement:
     results = [
         (_get(e, "name"), _get(e, "value")) for e in evaluations if _is_verdict(e) and _get(e, "name") in verdicts
     ]
+    # The service remembers these, which is how it notices a judge that raised on every item.
+    measurement.graded_by.extend(sorted({name for name, _ in results}))
     if any(value not in (True, 1) for _, value in results):
         measurement.passed = False
     elif lacking := set(verdicts).difference(name for name, _ in results):

@@ -7,6 +7,7 @@ def test_asks_before_writing(gate_case):
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import pytest
@@ -59,13 +60,19 @@ class _FreshAttempts:
     def __init__(self) -> None:
         self._at_start: dict[str, int] = {}
         self._written: set[str] = set()
+        self._unwritten: Counter[str] = Counter()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        is_rerun = item.nodeid in self._at_start
         kept = self._at_start.setdefault(item.nodeid, len(item.user_properties))
         if item.nodeid in self._written:
             self._written.remove(item.nodeid)
             del item.user_properties[kept:]
+            self._unwritten[item.nodeid] = 0
+        elif is_rerun:  # The failed attempt got no row, so this one must tell of it.
+            self._unwritten[item.nodeid] += 1
+            item.user_properties.append(("failed_attempts", self._unwritten[item.nodeid]))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Only this report's properties reach the file. Older versions of that plugin withhold it for a failed

@@ -19,10 +19,14 @@ class Approval(Meaning):
             if rejection.person == opinion.person:
                 del change.here.rejections[rejection_key(rejection)]
         release = change.state.releases[opinion.subject_id]
-        if release.route == Route.OVERRIDE and opinion.counts and not release.HasField("review"):
+        if release.route != Route.OVERRIDE:
+            return
+        if not change.here.rejections_of(opinion.candidate):
+            release.ClearField("rejected")
+        if opinion.counts and not release.HasField("review"):
             release.review.CopyFrom(change.act())
-            change.state.releases[release.id] = release
             del change.here.unreviewed[release.id]
+        change.state.releases[release.id] = release
 
     def line(self) -> str:
         return f"{shorten(self.body.opinion.person)} approved {self.body.opinion.subject_id}"

@@ -9,6 +9,7 @@ from gate_service.ledger.kind import Kind
 from gate_service.ledger.meaning import EventType, Meaning
 from gate_service.ledger.state import setback_key, submission_key
 from gate_service.model.identity import digest_key, key_of, unique_ids
+from gate_service.output import wording
 from releasegate import v1 as pb
 
 _MOST_ANSWERS = 3
@@ -22,33 +23,62 @@ class Decision(Meaning):
         if not self.body.service:
             return
         decision, basis = self.body.decision, self.body.basis
-        if decision.summary.critical:
+        # One that it only copied from an earlier run is on record there, where a manager can void it.
+        copied = basis.facts_version >= 3 and basis.history.critical_records and not self.body.submission.critical
+        if decision.summary.critical and not copied:
             change.set_back(pb.Setback.KIND_CRITICAL_IN_PREVIEW if decision.preview else pb.Setback.KIND_CRITICAL)
         held = not decision.preview and held_on_own_evidence(self.body)
-        if decision.submissions:
-            for used in change.state.submissions_of(self.body.candidate):
-                if used.submission.id in decision.submissions:
-                    used.decision_ids.append(self.body.id)
-                    if held:
-                        used.held.append(change.identity)
-                    change.state.submissions[submission_key(used.submission)] = used
+        if not self.request.submitted:
+            change.add_run(self._own_run())
+        self._mark_runs(change, held=held)
         if decision.preview:
             return
-        change.state.latest[Kind.DECISION] = pb.LatestRecord(
-            id=self.body.id, candidate=self.body.candidate, policy=decision.policy, policy_folder=basis.policy_folder
-        )
+        change.note_latest([Kind.DECISION, Kind.POLICY], decision.policy, basis.policy_folder)
         if held:
             change.set_back(pb.Setback.KIND_HOLD, self._demands())
         elif all(reason.check == "history" for reason in decision.reasons):
             self._answer_holds(change)
+        if basis.evaluations and not decision.reasons:
+            change.state.evaluations[""] = pb.Basis(evaluations=basis.evaluations)
         with change.state.candidates.editing(change.identity) as candidate:
             candidate.decision_id = self.body.id
-            candidate.holds += held
+            candidate.holds += held and not basis.history.held_already
         change.state.digests[digest_key(self.body.candidate.digest)] = pb.DigestState(decision_id=self.body.id)
         change.measured({*basis.passing_cases, *basis.other_cases}.difference(basis.history.seen_cases))
 
+    def _own_run(self) -> pb.Submission:
+        """Before version 3 of the facts a decision had no other run, and did not sum its own up."""
+        if self.body.HasField("submission"):
+            return self.entry.stamped(self.body.submission)
+        decision = self.body.decision
+        failed = [each.case_id for each in (*decision.reasons, *decision.warnings) if each.code == "CASE_FAILED"]
+        return pb.Submission(
+            id=self.body.id,
+            candidate=self.body.candidate,
+            time=decision.time,
+            senders=sorted(self.entry.people),
+            failed_cases=failed[:10],
+            preview=decision.preview,
+            policy=decision.policy,
+            receipt=self.entry.receipt,
+            attempts=decision.summary.attempts,
+            incomplete=self.request.incomplete,
+        )
+
+    def _mark_runs(self, change: Change, *, held: bool) -> None:
+        used, marked = {self.body.id, *self.body.decision.submissions}, {}
+        for run in change.state.submissions_of(self.body.candidate):
+            if run.submission.id in used:
+                run.decision_ids.append(self.body.id)
+                if held and change.identity not in run.held:
+                    run.held.append(change.identity)
+                marked[submission_key(run.submission)] = run
+        change.state.submissions.put_all(marked)
+
     def line(self) -> str:
-        return f"{'preview: ' if self.body.decision.preview else ''}{self.body.decision.decision}{self.codes}"
+        decision = self.body.decision
+        preview = "preview: " if decision.preview else ""
+        return f"{preview}{decision.decision}{self.codes}{wording.loosening(decision.loosened)}"
 
     def event(self, look_up: Callable[[str], Entry]) -> EventType | None:
         return EventType.HOLD if self.entry.outcome == pb.OUTCOME_HOLD and not self.body.decision.preview else None

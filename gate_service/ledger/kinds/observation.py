@@ -4,7 +4,9 @@ from gate_service.ledger.change import Change
 from gate_service.ledger.kind import Kind
 from gate_service.ledger.meaning import TrialMeaning
 from gate_service.model.identity import key_of
+from gate_service.model.stages import LIVE, Stage
 from gate_service.output.wording import Fields
+from gate_service.output.words import listing
 from releasegate import v1 as pb
 
 _ITEMS_A_ROW = 100
@@ -14,11 +16,15 @@ class Observation(TrialMeaning):
     voidable = True
 
     def apply(self, change: Change) -> None:
-        state, observed, trial = change.state, self.body.observed, f"{self.body.trial.id}/"
+        state, observed, trial = change.state, self.body.observed, f"{self.request.trial_id}/"
         state.observations.add_ids(observed.cases, pb.Pointer(to=self.body.id), trial)
         state.observations.add_ids(observed.counted_again_hashes, pb.Pointer(to=self.body.id), f"again/{trial}")
+        if not observed.from_telemetry:  # The inbox keeps those IDs, and only for as long as repeats can come.
+            state.observations.add_ids(observed.completed, pb.Pointer(to=self.body.id), f"completed/{trial}")
         change.measured(observed.cases)
+        change.note_results(observed.results_hash)
         if self.entry.kind is Kind.OBSERVATION:
+            change.note_judge(LIVE, self.request.judge)
             for person in self.entry.people:
                 state.observers[trial + key_of(person)] = pb.Pointer(to=person)
         state.failed_observations.put_all(self._in_parts(trial, "failed_cases"))
@@ -33,10 +39,13 @@ class Observation(TrialMeaning):
                 candidate.holds += 1
 
     def line(self) -> str:
-        return f"{self.entry.observations:,} observed; the trial is {self.body.trial.state}{self.codes}"
+        trial, raised = self.body.trial, self.body.watch_basis.raised
+        goes_on = self.body.HasField("watch") and trial.state != Stage.STOPPED
+        said = " of the release" if goes_on or not trial.id else f"; the trial is {trial.state}{self.codes}"
+        return f"{self.entry.observations:,} observed{said}" + (f"; ALARM: {listing(raised)}" if raised else "")
 
     def details(self) -> Fields:
-        return [("New observations", f"{len(self.body.observed.cases):,}"), *super().details()]
+        return [("New observations", f"{self.entry.observations:,}"), *super().details()]
 
     def _in_parts(self, prefix: str, field: str) -> dict[str, pb.Observed]:
         """A row for each item would hold the lock long, and SQLite reads a very long row whenever it passes its key."""
@@ -54,4 +63,5 @@ class Observation(TrialMeaning):
             cuts = [cut for cut in change.state.cut_batches[trial.id].cut_batches if cut.record_id not in completed]
             if observed.HasField("cut_batch"):
                 cuts.append(observed.cut_batch)
-        change.state.cut_batches[trial.id] = pb.Tally(cut_batches=cuts)
+        if trial.id:
+            change.state.cut_batches[trial.id] = pb.Tally(cut_batches=cuts)

@@ -1,4 +1,4 @@
-"""An ambiguous effect that a person has checked."""
+"""An ambiguous effect or a release's alarms, which a person has checked."""
 
 from gate_service.ledger.change import Change
 from gate_service.ledger.meaning import Meaning
@@ -15,7 +15,10 @@ class Reconciliation(Meaning):
         change.state.reconciliations[key] = pb.Pointer(to=self.body.id)
 
     def line(self) -> str:
-        return f"effect {shorten(self.request.effect_id)} reconciled"
+        what = (
+            "the alarms of the release" if self.body.HasField("watch") else f"effect {shorten(self.request.effect_id)}"
+        )
+        return f"{what} reconciled"
 
     def details(self) -> Fields:
         return [("Effect", self.request.effect_id)]

@@ -2,21 +2,26 @@
 
 from gate_service.ledger.change import Change
 from gate_service.ledger.meaning import Meaning
-from gate_service.model.identity import key_of, normal_id
+from gate_service.model.identity import key_of, unique_ids
 from gate_service.output import naming
 from gate_service.output.wording import Fields
-from gate_service.output.words import shorten
+from gate_service.output.words import listing, shorten
 from releasegate import v1 as pb
 
 
 class Retirement(Meaning):
+    @property
+    def cases(self) -> list[str]:
+        return unique_ids(filter(None, [self.request.case_id]), self.request.case_ids)
+
     def apply(self, change: Change) -> None:
-        key = key_of(normal_id(self.request.case_id))
-        change.state.retained.delete_all(key)
-        change.state.retirements[key] = pb.Pointer(to=self.body.id)
+        keys = set(map(key_of, self.cases))
+        for retained in {key_of(case.case_id) for case in change.state.retained.values()} & keys:
+            change.state.retained.delete_all(retained)
+        change.state.retirements.put_all(dict.fromkeys(keys, pb.Pointer(to=self.body.id)))
 
     def line(self) -> str:
-        return f"case {shorten(self.request.case_id)} retired"
+        return f"{'case' if len(self.cases) == 1 else 'cases'} {listing(map(shorten, self.cases), 3)} retired"
 
     def details(self) -> Fields:
-        return [("Case", naming.cases([self.request.case_id]))]
+        return [("Case", naming.cases(self.cases, most=100))]

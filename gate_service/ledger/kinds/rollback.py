@@ -6,7 +6,6 @@ from gate_service.model.identity import identity
 from gate_service.model.stages import Stage
 from gate_service.output import wording
 from gate_service.output.wording import Fields
-from gate_service.output.words import shorten
 from releasegate import v1 as pb
 
 
@@ -34,7 +33,7 @@ class Rollback(Meaning):
                     change.change_current(target.id if (target := change.here.target()) else "")
 
     def line(self) -> str:
-        return f"rolled back to {shorten(self.body.rollback.to_candidate.digest, 22) or 'no release'}"
+        return f"rolled back to {wording.short_build(self.body.rollback.to_candidate) or 'no release'}"
 
     def details(self) -> Fields:
         done = self.body.rollback

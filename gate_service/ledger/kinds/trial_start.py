@@ -15,7 +15,6 @@ class TrialStart(StepMeaning):
         change.state.releases[release.id] = release
         digest = key_of(digest_key(release.candidate.digest))
         change.here.trials_by_digest[f"{digest}/{self.entry.record.seq:020}"] = pb.Pointer(to=self.body.id)
-        change.state.policy_folders[release.id] = pb.Pointer(to=self.body.basis.policy_folder)
         with change.state.environments.editing(change.here.name) as latest:
             latest.trial_id = self.body.id
 

@@ -15,15 +15,22 @@ class Voiding(Meaning):
             marks.voided_by = self.body.id
         with state.candidates.editing(change.identity) as candidate:
             candidate.voided_records.append(voided.id)
-            candidate.holds -= held_on_own_evidence(voided) or voided.observed.stopped_trial
+            candidate.holds -= (
+                held_on_own_evidence(voided) and not voided.basis.history.held_already
+            ) or voided.observed.stopped_trial
         for setback in state.setbacks_of_digest(voided.candidate.digest):
             if setback.record_id == voided.id:
                 del state.setbacks[setback_key(setback)]
             elif voided.id in (answered_by := [answer.decision_id for answer in setback.answers]):
                 del setback.answers[answered_by.index(voided.id)]
                 state.setbacks[setback_key(setback)] = setback
-        if voided.HasField("submission"):
-            del state.submissions[submission_key(voided.submission)]
+        results = voided.submission.results_hash or voided.baseline.results_hash or voided.observed.results_hash
+        if state.results[results].id == voided.id:
+            del state.results[results]
+        for run in (each.submission for each in state.submissions_of(voided.candidate)):
+            # The same results sent twice are one run.
+            if run.id == voided.id or (results and run.results_hash == results):
+                del state.submissions[submission_key(run)]
         for case_id in (*voided.observed.critical_cases, *voided.rollback.cases):
             del state.retained[f"{key_of(case_id)}/{voided.id}"]
 

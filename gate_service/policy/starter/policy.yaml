@@ -6,7 +6,7 @@
 #   gate policy backtest DIR   to see which recorded decisions would flip.
 description: Every required case passes, and nothing is critical.
 
-# A server applies this policy to these services, and refuses them any other.
+# A server applies this policy to these services. Without this, a service keeps the policy of its first check.
 # services: ["assistant", "support-*"]
 
 # Cases that every candidate must cover. A pipeline can add more, never fewer.

@@ -5,9 +5,8 @@ An event loop waits for each call's message, so a caller who sends none holds no
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -19,16 +18,17 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from gate_service.access.authenticator import Credentials, bearer
 from gate_service.access.callers import Caller
-from gate_service.server.admission import SPARE_THREADS, Admission
-from gate_service.server.rpc.decoding import decode_request
-from gate_service.server.rpc.turns import Turns
-from releasegate.errors import GateError, InvalidInput, Unavailable
+from gate_service.live.otlp import SIGNALS
+from gate_service.model.limits import MAX_HEADER_BYTES
+from gate_service.server.admission import Admission
+from releasegate.errors import GateError, InvalidInput, Overloaded, Unavailable
 from releasegate.v1 import service_pb2
 from releasegate.wire import MAX_REQUEST_BYTES, SERVICE, USER_HEADER
 
 T = TypeVar("T")
 Context = grpc.aio.ServicerContext[Any, Any]
 
+_Work = Callable[[Caller, bytes, threading.Event], bytes]
 # Larger details are lost, and the client sees RESOURCE_EXHAUSTED instead.
 _MAX_DETAIL_BYTES = 2000
 _MESSAGE_SECONDS = 120
@@ -36,6 +36,9 @@ _OPTIONS = [
     # Otherwise two servers silently share one port.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    # Beyond 8 KiB gRPC refuses calls at random, and the token of someone in many groups is larger.
+    ("grpc.max_metadata_size", MAX_HEADER_BYTES),
+    ("grpc.absolute_max_metadata_size", MAX_HEADER_BYTES),
     # These close a connection that never speaks, and one that has no call. A client connects again by itself.
     ("grpc.server_handshake_timeout_ms", 10_000),
     ("grpc.max_connection_idle_ms", 300_000),
@@ -50,11 +53,9 @@ class Tls:
 
 
 class RpcServer:
-    def __init__(self, admission: Admission, address: str, tls: Tls | None, budget_bytes: int) -> None:
+    def __init__(self, admission: Admission, address: str, tls: Tls | None) -> None:
         self._admission = admission
-        self._turns = Turns(budget_bytes)
-        admission.metrics.bytes_at_work.set_function(lambda: self._turns.bytes_at_work)
-        self._threads = ThreadPoolExecutor(admission.max_in_flight + SPARE_THREADS, "rpc")
+        self._threads = ThreadPoolExecutor(admission.threads, "rpc")
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True).start()
         self.port = self._in_loop(self._bind(address, tls))
@@ -62,12 +63,17 @@ class RpcServer:
 
     async def _bind(self, address: str, tls: Tls | None) -> int:
         self._server = server = grpc.aio.server(options=_OPTIONS)
-        methods = service_pb2.DESCRIPTOR.services_by_name["GateService"].methods
+        methods, answer = service_pb2.DESCRIPTOR.services_by_name["GateService"].methods, self._admission.answer
         # On the wire a unary call is a stream of one. Taken as a stream, its caller is known before it is read.
         handlers: dict[str, Any] = {
-            m.name: grpc.stream_unary_rpc_method_handler(partial(self._answer, m.name)) for m in methods
+            m.name: grpc.stream_unary_rpc_method_handler(partial(self._answer, m.name, partial(answer, m.name)))
+            for m in methods
         }
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, handlers)])
+        for name, signal in SIGNALS.items():
+            export: Any = partial(self._answer, f"otlp {name}", partial(self._receive, name))
+            handlers = {"Export": grpc.stream_unary_rpc_method_handler(export)}
+            server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(signal.grpc_service, handlers)])
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
         reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(self), server)  # type: ignore[no-untyped-call]
@@ -79,13 +85,11 @@ class RpcServer:
         except RuntimeError:
             raise InvalidInput(f"--listen: cannot listen on {address}") from None
 
-    async def _answer(self, name: str, messages: object, context: Context) -> bytes:
+    async def _answer(self, name: str, work: _Work, messages: object, context: Context) -> bytes:
         gone = threading.Event()
         try:
             caller = await self.identify(name, context)
-            return await self._loop.run_in_executor(
-                self._threads, self._work, name, caller, await _message(context), gone
-            )
+            return await self._loop.run_in_executor(self._threads, work, caller, await _message(context), gone)
         except GateError as error:
             return _refuse(context, error)
         finally:
@@ -97,13 +101,11 @@ class RpcServer:
             return await self._loop.run_in_executor(self._threads, self._admission.identify, name, credentials)
         return self._admission.identify(name, credentials)
 
-    def _work(self, name: str, caller: Caller, payload: bytes, gone: threading.Event) -> bytes:
-        with self._admission.admitted_as(name, caller) as gate, self._turns.within_budget(len(payload), gone):
-            request = decode_request(name, payload)
-            request_id = getattr(request, "request_id", "")
-            key = name, caller.name, getattr(request, "service", ""), request_id
-            with self._turns.one_at_a_time(key, gone) if request_id else nullcontext():
-                return gate.call(name, request).SerializeToString()
+    def _receive(self, signal: str, caller: Caller, payload: bytes, gone: threading.Event) -> bytes:
+        try:
+            return self._admission.receive(signal, caller, payload, gone)
+        except Overloaded as error:  # An exporter would drop the batch after RESOURCE_EXHAUSTED.
+            raise Unavailable(str(error)) from None
 
     def set_ready(self, ready: bool) -> None:
         statuses = health_pb2.HealthCheckResponse

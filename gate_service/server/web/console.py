@@ -1,23 +1,32 @@
-"""The read-only console. Each page asks the gate as its visitor, so it shows nothing that the API would refuse."""
+"""The console. Each page and each form asks the gate as its visitor, so it does nothing that the API would refuse."""
 
+import secrets
+import threading
 from collections.abc import Callable
 from functools import partial
+from urllib.parse import parse_qsl, quote
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from gate_service.access.callers import Caller
 from gate_service.ledger.kind import KINDS
 from gate_service.reports import html
-from gate_service.server.admission import Admission
-from gate_service.server.web import policy_pages, record_pages, service_pages, timeline
+from gate_service.server.web import policy_pages, record_pages, service_pages, sessions, timeline
 from gate_service.server.web.credentials import credentials_of, status_of
+from gate_service.server.web.forms import FORMS
+from gate_service.server.web.site import Site, body_of, until_gone
 from gate_service.server.web.visit import Context, Links, Visit
-from releasegate.errors import GateError, NotFound, Unauthenticated
+from releasegate.errors import GateError, InvalidInput, NotFound, Refused, Unauthenticated
 
 _HEADERS = {"X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+_FORM_BYTES = 64 * 2**10
+# Tells the page that follows a form that it was recorded.
+_DONE = "gate_done"
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="Give a token as the password"'}
 _templates = html.environment("gate_service.server.web")
+_templates.globals.update(forms=FORMS, new_request_id=lambda: secrets.token_hex(12))
 _templates.globals.update(tone_of=timeline.tone_of, label_of=timeline.label_of, kinds=KINDS, outcomes=timeline.OUTCOMES)
 
 PAGES: dict[str, tuple[str, Callable[[Visit], Context]]] = {
@@ -37,38 +46,108 @@ PAGES: dict[str, tuple[str, Callable[[Visit], Context]]] = {
 }
 
 
-def routes(admission: Admission) -> list[Route]:
-    return [Route(path, partial(_page, admission, path)) for path in PAGES]
+def routes(site: Site) -> list[Route]:
+    steps = {"/sign-in": sessions.begin, "/signed-in": sessions.finish, "/use-a-token": _use_a_token}
+    return [
+        *(Route(path, partial(_page, site, path), methods=["GET", "POST"]) for path in PAGES),
+        *(Route(path, partial(_step_of_signing_in, site, step)) for path, step in steps.items()),
+        Route("/sign-out", partial(_step_of_signing_in, site, sessions.sign_out), methods=["POST"]),
+    ]
 
 
-def unknown_address(admission: Admission, request: Request, error: Exception) -> HTMLResponse:
-    page = _page(admission, "(unknown)", request)
+def unknown_address(site: Site, request: Request, error: Exception) -> Response:
+    page = _answer(site, "(unknown)", request, None, threading.Event())
     # A tool with a mistyped address is told so, whatever its credentials.
-    return page if page.status_code == 404 else _error_page(Links(""), _no_such_page())
+    return page if page.status_code == 404 else _error_page(site, request, Links(""), _no_such_page())
 
 
-def _page(admission: Admission, path: str, request: Request) -> HTMLResponse:
-    links = Links(request.url.path)
+async def _page(site: Site, path: str, request: Request) -> Response:
+    """A form is sent to the page that it is on, which is shown again if the gate refuses it."""
+    typed = None
+    if request.method == "POST":
+        try:
+            typed = dict(parse_qsl((await body_of(request, _FORM_BYTES)).decode(errors="replace")))
+        except GateError as error:
+            return _error_page(site, request, Links(""), error)
+    return await until_gone(request, partial(_answer, site, path, request, typed))
+
+
+def _answer(site: Site, path: str, request: Request, typed: dict[str, str] | None, gone: threading.Event) -> Response:
+    admission, links, refusal = site.admission, Links(request.url.path), None
     try:
-        with admission.admitted(path, credentials_of(request)) as gate:
-            links = Links(request.url.path, gate)
-            if path not in PAGES:
-                raise _no_such_page()
+        credentials = sessions.visitors_credentials(site, request)
+        caller = admission.identify(path, credentials)
+        links = Links(request.url.path, caller, can_sign_out=bool(credentials.session or credentials.token))
+        if path not in PAGES:
+            raise _no_such_page()
+        if typed is not None:
+            try:
+                return _send_form(site, request, caller, typed, gone)
+            except (Refused, InvalidInput, NotFound) as error:
+                refusal = error
+        with admission.admitted(path, caller, gone, admission.console) as gate:
             template, load = PAGES[path]
-            visit = Visit(gate, dict(request.query_params), request.path_params.get("id", ""))
-            context = load(visit)
+            visit = Visit(site, gate, dict(request.query_params), request.path_params.get("id", ""))
+            context = load(visit) | {"refusal": refusal, "typed": typed or {}, "done": _DONE in request.cookies}
             page = _templates.get_template(template).render(context, visit=visit, links=links)
     except GateError as error:
-        return _error_page(links, error)
+        return _error_page(site, request, links, error)
     mistake = context.get("mistake") or getattr(context.get("timeline"), "mistake", "")
-    return HTMLResponse(page, 400 if mistake else 200, _HEADERS)
+    response = HTMLResponse(page, status_of(refusal) if refusal else 400 if mistake else 200, _HEADERS)
+    if context["done"]:
+        response.delete_cookie(_DONE)
+    return response
+
+
+def _send_form(site: Site, request: Request, caller: Caller, typed: dict[str, str], gone: threading.Event) -> Response:
+    """It counts among the calls, so that a rollback never waits behind pages."""
+    if not (form := FORMS.get(typed.get("do", ""))):
+        raise InvalidInput("the console has no such form")
+    with site.admission.admitted(form.call, caller, gone) as gate:
+        form.send(gate, typed)
+    response = RedirectResponse(_address_of(request), 303)
+    response.set_cookie(_DONE, "yes", 30, httponly=True, samesite="strict")
+    return response
+
+
+def _step_of_signing_in(site: Site, step: Callable[[Site, Request], Response], request: Request) -> Response:
+    try:
+        response = step(site, request)
+    except GateError as error:
+        return _error_page(site, request, Links(""), error, back="/")
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _use_a_token(site: Site, request: Request) -> Response:
+    """Has the browser ask for a password, on a server that would otherwise offer its provider."""
+    back = sessions.local_path(request.query_params.get("next", ""))
+    response: Response = RedirectResponse(back, 303)
+    try:
+        if sessions.has_signed_out(request):
+            raise Unauthenticated("you have signed out")
+        site.admission.identify("/use-a-token", credentials_of(request))
+    except Unauthenticated as error:
+        response = _error_page(site, request, Links(""), error, back)
+        response.headers.update(_CHALLENGE)
+    sessions.heed_passwords_again(response)
+    return response
+
+
+def _address_of(request: Request) -> str:
+    return sessions.local_path(quote(request.url.path) + (request.url.query and f"?{request.url.query}"))
 
 
 def _no_such_page() -> NotFound:
     return NotFound("The console has no page at this address")
 
 
-def _error_page(links: Links, error: GateError) -> HTMLResponse:
-    status = status_of(error)
-    page = _templates.get_template("error.html").render(error=error, status=status, links=links)
-    return HTMLResponse(page, status, _HEADERS | _CHALLENGE if isinstance(error, Unauthenticated) else _HEADERS)
+def _error_page(site: Site, request: Request, links: Links, error: GateError, back: str = "") -> Response:
+    status, providers = status_of(error), sessions.providers(site)
+    context = {"error": error, "status": status, "providers": providers, "back": back or _address_of(request)}
+    # A visitor who sent nothing needs no cause.
+    context["explains"] = bool(back) or sessions.has_session(request) or "authorization" in request.headers
+    context["signed_out"] = sessions.has_signed_out(request) and not back and not sessions.has_session(request)
+    asks_for_token = isinstance(error, Unauthenticated) and not providers and not context["signed_out"]
+    page = _templates.get_template("error.html").render(context, links=links)
+    return HTMLResponse(page, status, _HEADERS | _CHALLENGE if asks_for_token else _HEADERS)

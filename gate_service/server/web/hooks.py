@@ -1,10 +1,10 @@
 """Endpoints for Argo Rollouts and Flagger. They are polled, so each answer can be asked for again."""
 
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
@@ -15,6 +15,7 @@ from gate_service.server.admission import Admission
 from gate_service.server.web import rollout_questions as questions
 from gate_service.server.web.credentials import credentials_of, status_of
 from gate_service.server.web.rollout_questions import Question
+from gate_service.server.web.site import body_of, until_gone
 from releasegate.errors import GateError, InvalidInput, Refused
 from releasegate.values import as_text
 
@@ -52,13 +53,14 @@ def routes(admission: Admission) -> list[Route]:
 async def _hook(
     admission: Admission, path: str, ask: Callable[[Question], bool], statuses: dict[bool, int], request: Request
 ) -> JSONResponse:
-    def respond(given: dict[str, Any]) -> JSONResponse:
-        with admission.admitted(path, credentials_of(request, given.pop("token"))) as gate:
+    def respond(given: dict[str, Any], gone: threading.Event) -> JSONResponse:
+        caller = admission.identify(path, credentials_of(request, given.pop("token")))
+        with admission.admitted(path, caller, gone) as gate:
             answer = _answer(ask, Question(gate, **given))
         return JSONResponse(answer, statuses[answer["ok"]])
 
     try:
-        return await run_in_threadpool(respond, await _given(request))
+        return await until_gone(request, partial(respond, await _given(request)))
     except GateError as error:
         return JSONResponse({"ok": False, "error": str(error)}, status_of(error))
 
@@ -68,10 +70,12 @@ def _answer(ask: Callable[[Question], bool], asked: Question) -> dict[str, Any]:
         ok, refusal = ask(asked), ""
     except Refused as error:
         ok, refusal = False, str(error)
-    rollout = asked.rollout(next_step=not ok and not refusal)
+    rollout = asked.rollout(next_step=not ok)
+    # What refused the step may have come about since it was looked at, as when another replica takes up a policy.
+    waiting = asked.was_early or (asked.tried_a_step and questions.is_early(rollout))
     return {
         "ok": ok,
-        "waiting": not ok and asked.was_early,
+        "waiting": not ok and waiting,
         "state": rollout.state,
         "codes": list(rollout.codes),
         "overridden": rollout.overridden,
@@ -81,18 +85,18 @@ def _answer(ask: Callable[[Question], bool], asked: Question) -> dict[str, Any]:
 
 async def _given(request: Request) -> dict[str, Any]:
     """From the query, the JSON body, or Flagger's `metadata`."""
-    data = b""
-    async for chunk in request.stream():
-        if len(data := data + chunk) > _MAX_BODY:
-            raise InvalidInput(f"the body is larger than {_MAX_BODY // 1024} KiB")
+    data = await body_of(request, _MAX_BODY)
     body: Any = parse_json(decode(data, "the body"), "the body").value if data.strip() else {}
     try:
         # A token in a URL would end up in logs.
         values = {**request.query_params, "token": "", **body, **(body.get("metadata") or {})}
         texts = {name: as_text(values.get(name) or "") for name in _TEXTS}
+        # Flagger's metadata and a URL hold only text, so there each component is a key of its own.
+        flat = {key.removeprefix("component."): value for key, value in values.items() if key.startswith("component.")}
+        components = {name: as_text(version) for name, version in (dict(values.get("components") or {}) | flat).items()}
     except (TypeError, ValueError):
-        raise InvalidInput("the body must be a JSON object whose service and digest are text") from None
-    return texts | {name: _flag(name, values.get(name, False)) for name in _FLAGS}
+        raise InvalidInput("the body must be a JSON object whose service, digest and components are text") from None
+    return texts | {"components": components} | {name: _flag(name, values.get(name, False)) for name in _FLAGS}
 
 
 def _flag(name: str, value: object) -> bool:

@@ -12,23 +12,22 @@ from releasegate import v1 as pb
 
 def policies(visit: Visit) -> Context:
     listed = visit.gate.list_policies().policies
-    if visit.gate.may("ListRecords"):
-        found = timeline.latest(visit, kind=Kind.POLICY, page_size=100, page_token=visit.text("page_token"))
-        events = [event for event in found.events if visit.may_open_policy_of(event)]
-    else:  # Each version's latest use by one of the visitor's services.
-        found = timeline.latest(visit, kind=Kind.DECISION)
-        events = sorted({e.policy.digest: e for e in reversed(found.events)}.values(), key=lambda e: -e.receipt.seq)
-    before: dict[str, str] = {}
+    found = timeline.latest(visit, kind=Kind.POLICY, page_size=100, page_token=visit.text("page_token"))
+    events = [event for event in found.events if not event.damaged and visit.may_open_policy_of(event)]
+    # By name: the digests of its last two different versions.
+    last_two: dict[str, tuple[str, str]] = {}
     versions = []
-    for event in reversed([event for event in events if not event.damaged]):
-        versions.append((event, event.activation.previous_digest or before.get(event.policy.name)))
-        before[event.policy.name] = event.policy.digest
+    for event in reversed(events):
+        before, last = last_two.get(event.policy.name, ("", event.activation.previous_digest))
+        before = before if last == event.policy.digest else last
+        last_two[event.policy.name] = before, event.policy.digest
+        versions.append((event, before))
     in_force = {entry.policy.name: entry.policy.digest for entry in listed}
     latest = {event.policy.name: event for event, _ in versions}
     return {
         "policies": listed,
         "versions": versions[::-1],
-        "stored": {event.policy.digest: event.policy for event in events if not event.damaged},
+        "stored": {event.policy.digest: event.policy for event in events},
         "in_force": {event.id for name, event in latest.items() if in_force.get(name) == event.policy.digest},
         "timeline": found,
     }

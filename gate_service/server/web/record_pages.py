@@ -6,17 +6,14 @@ from collections.abc import Sequence
 from gate_service.ledger.entry import Entry
 from gate_service.ledger.kind import Kind
 from gate_service.model.stages import Stage
-from gate_service.output import wording
-from gate_service.output.figures import percent
-from gate_service.reports import accounts, case_table, html, plots, trial_account
-from gate_service.server.web import timeline
+from gate_service.reports import accounts, case_table, html, trial_account
+from gate_service.server.web import approval_panel, live_plots, timeline
 from gate_service.server.web.policy_pages import files_of
 from gate_service.server.web.visit import Context, Visit
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
 _FINDINGS_A_PAGE = 15
-_BATCHES_DRAWN = 1000
 
 
 def decisions(visit: Visit) -> Context:
@@ -24,7 +21,6 @@ def decisions(visit: Visit) -> Context:
 
 
 def records(visit: Visit) -> Context:
-    visit.gate.authorise("ListRecords")
     return {"title": "Records", "timeline": timeline.filtered(visit), "with_kind": True}
 
 
@@ -43,18 +39,21 @@ def decision(visit: Visit) -> Context:
         return not words or any(words in text.casefold() for text in texts)
 
     def findings(all_of_them: Sequence[pb.Reason]) -> Sequence[pb.Reason]:
-        if not (words or code):
-            return all_of_them
-        return [each for each in all_of_them if code in ("", each.code) and mentions(each.case_id, each.message)]
+        return [each for each in all_of_them if each.code == code] if code else all_of_them
 
+    def is_wanted(row: case_table.Row) -> bool:
+        said = findings(row.reasons + row.warnings)
+        texts = (row.case.id, *(each.message for each in said), *(made.note for made in row.case.measurements))
+        return bool((not result or case_table.FILTERS[result](row)) and (said or not code) and mentions(*texts))
+
+    fallen = case_table.fallen(rows)
     if words or code or result:
-        rows = [
-            row
-            for row in rows
-            if (not result or case_table.FILTERS[result](row))
-            and (findings(row.reasons + row.warnings) or (not code and mentions(row.case.id, row.case.note)))
-        ]
+        rows = list(filter(is_wanted, fallen if result == "worse" else rows))
+    may_wait = answer.outcome == pb.OUTCOME_ELIGIBLE and not answer.preview
     return html.decision_context(found) | {
+        "panels": approval_panel.panels_of(visit, answer.service, answer.id) if may_wait else [],
+        "fallen": fallen[:_FINDINGS_A_PAGE],
+        "fallen_count": len(fallen),
         "left_out": "",
         "reasons": visit.page_of(findings(answer.reasons), "reasons", _FINDINGS_A_PAGE),
         "warnings": visit.page_of(findings(answer.warnings), "warnings", _FINDINGS_A_PAGE),
@@ -72,30 +71,24 @@ def decision(visit: Visit) -> Context:
 def trial(visit: Visit) -> Context:
     shown = visit.gate.get_trial(trial_id=visit.id).trial
     its_own = {"service": shown.service, "digest": shown.candidate.digest, "trial_id": shown.id}
-    changes = [event for event in timeline.latest(visit, **its_own, page_size=_BATCHES_DRAWN).events if event.rates]
-    pending = (step for here in visit.gate.get_status(service=shown.service).environments for step in here.pending)
+    status = visit.gate.get_status(service=shown.service, without_timeline=True)
+    step = next((step for here in status.environments for step in here.pending if step.subject_id == shown.id), None)
     stopped = shown.state == Stage.STOPPED and shown.ending not in (Stage.ABANDONED, Stage.OVERRIDDEN)
+    rejected = bool(step and step.rejections)
+    opinions = (timeline.latest(visit, **its_own, kind=kind).events for kind in (Kind.REJECTION, Kind.APPROVAL))
     return {
         "service": shown.service,
         "trial": shown,
-        "tone": "bad" if stopped else "good" if shown.state == Stage.READY else "warn",
+        "tone": "bad" if stopped or rejected else "good" if shown.state == Stage.READY else "warn",
+        "rejected": rejected,
         "account": trial_account.of_trial(shown),
         "title_of_reasons": trial_account.title_of_reasons(shown),
-        "step": next((step for step in pending if step.subject_id == shown.id), None),
-        "rates": [_rate_over_time(rate.name, changes[::-1]) for rate in shown.rates],
+        "step": step,
+        "panels": approval_panel.panels(visit, status, shown.id),
+        "opinions": [] if step else [event for events in opinions for event in events],
+        "rates": live_plots.of_trial(visit, shown),
         "timeline": timeline.filtered(visit, **its_own, page_size=25),
     }
-
-
-def _rate_over_time(name: str, events: Sequence[pb.Event]) -> plots.Series | None:
-    points = [
-        plots.Point(e.time.ToNanoseconds(), share, wording.when(e.time), share > rate.limit, rate.limit)
-        for e in events
-        for rate in e.rates
-        if rate.name == name and rate.total
-        for share in [rate.count / rate.total]
-    ]
-    return plots.series(name.capitalize(), points, percent, most=1)
 
 
 def record(visit: Visit) -> Context:
@@ -105,6 +98,7 @@ def record(visit: Visit) -> Context:
     return {
         "service": found.event.service,
         "event": found.event,
+        "panels": approval_panel.panels_of(visit, found.event.service * (entry.kind is Kind.OVERRIDE), found.event.id),
         "account": accounts.of_record(entry),
         "reasons": visit.page_of(entry.reasons, "reasons", _FINDINGS_A_PAGE),
         "attempts": visit.page_of(attempts, "attempts", 50),

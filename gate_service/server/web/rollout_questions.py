@@ -1,7 +1,8 @@
 """What a deployment tool may ask about one digest, and why the answer is no. hooks.py gives them routes."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gate_service.model.identity import digest_key
@@ -37,6 +38,7 @@ class Question:
     gate: Admitted
     service: str
     digest: str
+    components: Mapping[str, str] = field(default_factory=dict)
     environment: str = ""
     phase: str = ""
     checksum: str = ""
@@ -45,22 +47,22 @@ class Question:
     traffic_waits: bool = False
     # Whether the step lacked only what is worth waiting for when it was tried.
     was_early: bool = False
+    tried_a_step: bool = False
 
     def authorise(self, operation: str) -> None:
         """So that a wrong token fails at once, and not only when there is something to write."""
         self.gate.authorise(operation, self.environment or PRODUCTION)
 
     def rollout(self, *, next_step: bool = False) -> pb.GetRolloutResponse:
-        return self.gate.get_rollout(
-            service=self.service, digest=self.digest, environment=self.environment, include_next_step=next_step
-        )
+        named = {name: getattr(self, name) for name in ("service", "digest", "components", "environment")}
+        return self.gate.get_rollout(**named, include_next_step=next_step)
 
     @cached_property
     def seen(self) -> pb.RecordRevisionResponse:
         """Without a checksum there is nothing to remember, and the digest is taken on trust."""
         if not self.checksum:
-            return pb.RecordRevisionResponse(revision=pb.Revision(digest=self.digest))
-        fields = ("service", "digest", "environment", "checksum", "same_image")
+            return pb.RecordRevisionResponse(revision=pb.Revision(digest=self.digest, components=self.components))
+        fields = ("service", "digest", "components", "environment", "checksum", "same_image")
         return self.gate.record_revision(**{name: getattr(self, name) for name in fields})
 
     def check_revision(self) -> None:
@@ -72,7 +74,7 @@ class Question:
 
     def turn_to_its_revision(self) -> None:
         """Bad news belongs to what is running, whatever the tool now calls it."""
-        self.digest = self.seen.revision.digest
+        self.digest, self.components = self.seen.revision.digest, self.seen.revision.components
 
 
 def is_early(rollout: pb.GetRolloutResponse) -> bool:
@@ -95,8 +97,9 @@ def start(asked: Question) -> bool:
     if asked.replace and rollout.running_trial_id != rollout.release_id:
         _abandon(asked, rollout)
     if rollout.state == Stage.ELIGIBLE:
-        asked.was_early = is_early(rollout)
+        asked.was_early = is_early(rollout) or bool(rollout.running_trial_id and not asked.replace)
         begin = asked.gate.release_decision if rollout.next_step.step == Step.RELEASE else asked.gate.start_trial
+        asked.tried_a_step = True
         begin(decision_id=rollout.decision_id, environment=asked.environment)
     return asked.rollout().state in MAY_RUN
 
@@ -155,6 +158,7 @@ def promote(asked: Question) -> bool:
     rollout = asked.rollout(next_step=True)
     asked.was_early = rollout.state != Stage.ELIGIBLE and is_early(rollout)
     if rollout.state == Stage.READY:
+        asked.tried_a_step = True
         asked.gate.promote_trial(trial_id=rollout.release_id)
     return asked.rollout().state == Stage.CURRENT
 
@@ -170,8 +174,13 @@ def end(asked: Question) -> bool:
     # The tool goes on serving a release that was live. A superseded one was refused its start, so it did not run.
     stands = rollout.state == Stage.SUPERSEDED or (rollout.state == Stage.CURRENT and asked.seen.already_live)
     if rollout.release_id and not stands:
+        # Named as the tool named it, so that a repeat does not leave the prompt that the digest has gone back to.
         asked.gate.rollback(
-            service=asked.service, leaving=rollout.release_id, reason="the deployment tool reported a failed rollout"
+            service=asked.service,
+            leaving=asked.digest,
+            components=asked.components,
+            environment=asked.environment,
+            reason="the deployment tool reported a failed rollout",
         )
     return rollout.state != Stage.UNKNOWN
 

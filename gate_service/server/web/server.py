@@ -4,6 +4,7 @@ import asyncio
 import ssl
 import threading
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -11,18 +12,21 @@ from anyio.to_thread import current_default_thread_limiter
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gate_service.server.admission import SPARE_THREADS, Admission
-from gate_service.server.web import console, hooks
+from gate_service.model.limits import MAX_HEADER_BYTES
+from gate_service.server.web import calls, console, hooks
 from gate_service.server.web.connections import Listener, Protocol
 from gate_service.server.web.credentials import credentials_of, status_of
+from gate_service.server.web.same_site import same_site
+from gate_service.server.web.site import Site
 from releasegate.errors import GateError
 
 
-def routes(admission: Admission) -> list[Route]:
+def routes(site: Site) -> list[Route]:
+    admission = site.admission
+
     # These two run in the event loop, so they answer while every thread is busy.
     async def alive(request: Request) -> Response:
         return PlainTextResponse("alive\n")
@@ -38,19 +42,15 @@ def routes(admission: Admission) -> list[Route]:
         return Response(admission.metrics.text_for(caller), media_type=CONTENT_TYPE_LATEST)
 
     probes = [Route("/healthz", alive), Route("/readyz", ready), Route("/metrics", metrics)]
-    return [*probes, *hooks.routes(admission), *console.routes(admission)]
+    description = Route("/openapi.json", lambda request: FileResponse(Path(__file__).with_name("openapi.json")))
+    return [*probes, description, *calls.routes(admission), *hooks.routes(admission), *console.routes(site)]
 
 
 class WebServer:
-    def __init__(
-        self, admission: Admission, listener: Listener, tls: ssl.SSLContext | None, *, local_only: bool
-    ) -> None:
-        self._admission = admission
-        app = partial(
-            _same_site,
-            Starlette(routes=routes(admission), exception_handlers={404: partial(console.unknown_address, admission)}),
-            local_only,
-        )
+    def __init__(self, site: Site, listener: Listener, tls: ssl.SSLContext | None) -> None:
+        self._admission = site.admission
+        pages = Starlette(routes=routes(site), exception_handlers={404: partial(console.unknown_address, site)})
+        app = partial(same_site, pages, site)
         protocol: Any = partial(Protocol, listener)
         config = uvicorn.Config(
             app,
@@ -59,6 +59,7 @@ class WebServer:
             lifespan="off",
             interface="asgi3",
             proxy_headers=False,
+            h11_max_incomplete_event_size=MAX_HEADER_BYTES,
             log_config=None,
             log_level="critical",
         )
@@ -68,7 +69,7 @@ class WebServer:
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(listener)), name="http", daemon=True)
 
     async def _serve(self, listener: Listener) -> None:
-        current_default_thread_limiter().total_tokens = self._admission.max_in_flight + SPARE_THREADS
+        current_default_thread_limiter().total_tokens = self._admission.threads
         await self._server.serve([listener])
 
     def start(self) -> None:
@@ -83,18 +84,3 @@ class WebServer:
 
     def wait(self, seconds: float) -> None:
         self._thread.join(seconds)
-
-
-async def _same_site(app: ASGIApp, local_only: bool, scope: Scope, receive: Receive, send: Send) -> None:
-    """Keeps other sites from using a visitor's browser, which reaches loopback and remembers passwords."""
-    request = Request(scope)
-    host = request.headers.get("host", "localhost").rpartition(":")
-    name = host[0] if host[2].isdigit() else "".join(host)
-    foreign = (
-        local_only
-        and name not in ("localhost", "[::1]")
-        and not (name.startswith("127.") and name.replace(".", "").isdigit())
-    )
-    if foreign or (request.method == "POST" and "origin" in request.headers):
-        app = PlainTextResponse("refused: the request comes through another site's name or page\n", 403)
-    await app(scope, receive, send)

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 from gate_service.audit.search import RELEASE_FILTERS
 from gate_service.ledger.kind import Kind
+from gate_service.output import wording
 from gate_service.output.figures import duration, percent
 from gate_service.output.words import shorten
 from gate_service.reports import case_table, needs, plots
-from gate_service.reports.status_text import among
-from gate_service.server.web import timeline
+from gate_service.server.web import live_plots, timeline
 from gate_service.server.web.visit import Context, Visit
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound, VerificationFailed
 
+_SERVICES_A_PAGE = 30
 _BUILDS_DRAWN = 30
 _BUILDS_OF_A_CASE = 25
 
@@ -25,21 +26,30 @@ class UnknownService(NotFound):
 
 
 def overview(visit: Visit) -> Context:
-    services, found = [], list[needs.Need]()
-    for name in visit.gate.list_services().services:
+    """Of the services on its other pages, it asks only those in which something may need a person."""
+    listed, quiet = visit.gate.list_services(), visit.site.sweeper.quiet_services()
+    page = visit.page_of(listed.services, "services", _SERVICES_A_PAGE)
+    statuses, found = [], list[needs.Need]()
+    for name in (name for name in listed.services if name in page.items or name not in quiet):
         try:
-            services.append(status := visit.gate.get_status(service=name))
-            found += needs.of_service(status)
+            status = visit.gate.get_status(service=name, without_timeline=True)
         except VerificationFailed as error:
             found.append(needs.Need(name, "Damaged record", str(error), "gate audit verify"))
-    refused = (entry for entry in visit.gate.list_policies().policies if entry.error)
-    found += [needs.Need("", "Refused policy edit", f"{entry.policy.name}: {entry.error}") for entry in refused]
-    return {"services": services, "needs": sorted(found, key=lambda need: not need.urgent), "among": among}
+            continue
+        found += needs.of_service(status)
+        statuses += [status] if name in page.items else []
+    for entry in visit.gate.list_policies().policies:
+        if entry.error:
+            found.append(needs.Need("", "Refused policy edit", f"{entry.policy.name}: {entry.error}"))
+        if entry.folder_digest:
+            found.append(needs.Need("", "A policy's folder is behind", wording.behind(entry)))
+    found.sort(key=lambda need: not need.urgent)
+    return {"services": statuses, "page": page, "needs": found, "feed": listed.feed}
 
 
 def service(visit: Visit) -> Context:
     name = _known_service(visit, "name")
-    status = visit.gate.get_status(service=name)
+    status = visit.gate.get_status(service=name, without_timeline=True)
     decisions = timeline.latest(visit, service=name, kind=Kind.DECISION, page_size=_BUILDS_DRAWN).events
     builds = [event for event in reversed(decisions) if not (event.damaged or event.preview or event.marks.voided_by)]
     means = [
@@ -49,33 +59,36 @@ def service(visit: Visit) -> Context:
     return {
         "service": name,
         "status": status,
-        "among": among,
         "needs": list(needs.of_service(status)),
         "mean": plots.series("Mean share of passes", _points(means), percent, most=1),
         "p95": plots.series("p95 latency", _points(p95s), duration),
+        "watched": {here.name: live_plots.of_release(visit, here) for here in status.environments},
         "retained": visit.page_of(status.retained_cases, "retained", 20),
         "timeline": timeline.filtered(visit, service=name, page_size=25),
     }
 
 
 def releases(visit: Visit) -> Context:
-    context: Context = {"filters": RELEASE_FILTERS, "releases": (), "older": "", "mistake": "", "only": ""}
+    context: Context = {"filters": RELEASE_FILTERS, "releases": (), "beside": ("", ""), "mistake": "", "only": ""}
     try:
         context["only"] = visit.choice("only", "Show", RELEASE_FILTERS)
         texts: Context = {name: visit.text(name) for name in ("service", "environment", "page_token")}
         page = visit.gate.list_releases(**texts, **visit.period(), only=context["only"], page_size=20)
+        if not page.releases:
+            visit.check_known(texts["service"], texts["environment"])
     except InvalidInput as error:
         return context | {"mistake": str(error)}
-    return context | {"releases": page.releases, "older": visit.older(page.next_page_token)}
+    return context | {"releases": page.releases, "beside": visit.beside(page)}
 
 
 def case(visit: Visit) -> Context:
     name = _known_service(visit, "service") if visit.text("service") else ""
     if not (case_id := visit.text("id")):
         raise InvalidInput("The address names no case. Open a decision, and follow the link on one of its cases")
-    decisions = timeline.latest(
-        visit, service=name, kind=Kind.DECISION, page_size=_BUILDS_OF_A_CASE, page_token=visit.text("page_token")
-    )
+    start = visit.text("page_token")
+    if visit.text("from"):  # The decision whose link was followed comes first.
+        start = str(visit.gate.get_decision(decision_id=visit.text("from")).decision.receipt.seq + 1)
+    decisions = timeline.latest(visit, service=name, kind=Kind.DECISION, page_size=_BUILDS_OF_A_CASE, page_token=start)
     rows: list[tuple[pb.Event, case_table.Row | None]] = []
     for event in decisions.events:
         if event.damaged or event.marks.redacted_by:
@@ -106,4 +119,4 @@ def _points(values: Sequence[tuple[pb.Event, float]]) -> list[plots.Point]:
 
 
 def _name_of(event: pb.Event) -> str:
-    return event.candidate.name or event.candidate.digest or f"record {event.receipt.seq}"
+    return event.candidate.name or wording.short_build(event.candidate) or f"record {event.receipt.seq}"

@@ -1,4 +1,4 @@
-"""Lists of records, filtered as the visitor asks and as far as their role allows."""
+"""Lists of records, filtered as the visitor asks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,25 +19,26 @@ _MOST_OPENED, _MOST_EXAMINED = 100, 1000
 @dataclass
 class Timeline:
     events: Sequence[pb.Event] = ()
+    # The addresses of the pages beside it.
+    newer: str = ""
     older: str = ""
     # What is wrong with the form.
     mistake: str = ""
-    # Whether it is only what a role without ListRecords may see.
-    limited: bool = False
     chosen: dict[str, str] = field(default_factory=dict)
 
 
 def filtered(visit: Visit, **fixed: Any) -> Timeline:
     """By the form's fields."""
-    if not visit.gate.may("ListRecords"):
-        return latest(visit, page_token=visit.text("page_token"), **fixed)
     chosen: dict[str, str] = {}
     try:
         chosen["outcome"] = visit.choice("outcome", "Outcome", OUTCOMES)
         chosen["kind"] = visit.choice("kind", "Kind", KINDS)
         texts = {name: visit.text(name) for name in ("service", "digest", "code", "case_id", "caller", "page_token")}
+        texts["name"] = visit.text("candidate")
         filters = {**texts, **visit.period(), "outcome": OUTCOMES.get(chosen["outcome"]), "kind": chosen["kind"]}
         found = latest(visit, **(filters | fixed))
+        if not found.events:
+            visit.check_known(service=texts["service"], code=texts["code"])
     except InvalidInput as error:
         found = Timeline(mistake=str(error))
     found.chosen = chosen
@@ -46,18 +47,8 @@ def filtered(visit: Visit, **fixed: Any) -> Timeline:
 
 def latest(visit: Visit, **filters: Any) -> Timeline:
     """Newest first."""
-    gate = visit.gate
-    if gate.may("ListRecords"):
-        page = gate.list_records(**filters, max_examined=_MOST_OPENED if filters.get("case_id") else _MOST_EXAMINED)
-        return Timeline(page.records, visit.older(page.next_page_token))
-    services = [filters["service"]] if filters.get("service") else gate.list_services().services
-    events = [
-        event
-        for service in services
-        for event in gate.get_status(service=service).timeline
-        if all(filters.get(name) in (None, getattr(event, name)) for name in ("kind", "trial_id"))
-    ]
-    return Timeline(sorted(events, key=lambda event: -event.receipt.seq)[: filters.get("page_size")], limited=True)
+    page = visit.gate.list_records(**filters, max_examined=_MOST_OPENED if filters.get("case_id") else _MOST_EXAMINED)
+    return Timeline(page.records, *visit.beside(page))
 
 
 def tone_of(event: pb.Event) -> str:
@@ -65,6 +56,8 @@ def tone_of(event: pb.Event) -> str:
         return "bad"
     if event.marks.voided_by or event.preview:
         return "neutral"
+    if event.harm or event.alarms:
+        return "bad"
     kind = meaning_of_kind(Kind(event.kind))
     if kind.tone == "warn" or event.activation.loosened:
         return "warn"

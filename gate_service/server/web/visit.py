@@ -4,12 +4,18 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
+from gate_service.access.callers import Caller
+from gate_service.api import operations
 from gate_service.ledger.kind import Kind
-from gate_service.output.words import listing, shorten
+from gate_service.model.stages import PRODUCTION
+from gate_service.output.words import listing, shorten, suggestion
 from gate_service.parsing.messages import as_time
+from gate_service.policy.rules import shipped_codes
+from gate_service.reports.addresses import page_of_record
 from gate_service.server.admission import Admitted
+from gate_service.server.web.site import Site
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound
 
@@ -32,10 +38,14 @@ _ROWS_A_PAGE = 100
 class Links:
     path: str
     # None if the visitor is not known.
-    gate: Admitted | None = None
+    caller: Caller | None = None
+    can_sign_out: bool = False
 
-    def may(self, operation: str) -> bool:
-        return self.gate is not None and self.gate.may(operation)
+    def may(self, operation: str, environment: str = "") -> bool:
+        caller = self.caller
+        if caller is None or (operation in ("Approve", "Reject") and not caller.is_verified):
+            return False
+        return operations.may(caller, operation, environment)
 
     @property
     def navigation(self) -> list[tuple[str, str]]:
@@ -46,15 +56,15 @@ class Links:
             address = self._to_record(name)
             return "" if address == self.path else address
         query = {"service": {"name": name}, "policy": {"digest": name}, "case": {"service": service, "id": name}}[kind]
+        if kind == "case" and self.path.startswith("/decisions/"):
+            query["from"] = self.path.rpartition("/")[2]
         return f"/{kind}?{urlencode(query)}"
 
     def _to_record(self, record_id: str) -> str:
-        noun = record_id.rpartition("-")[0]
-        if noun in (Kind.DECISION.noun, Kind.TRIAL_START.noun):
-            return f"/{noun}s/{quote(record_id)}"
-        # A policy's record belongs to no service.
-        may_read = self.may("GetRecord") and (noun != Kind.POLICY.noun or self.may("VerifyLedger"))
-        return f"/records/{quote(record_id)}" if may_read else ""
+        address = page_of_record(record_id)
+        of_no_service = record_id.rpartition("-")[0] in (Kind.POLICY.noun, Kind.ACCESS.noun)
+        may_read = self.may("GetRecord") and (not of_no_service or (self.caller and self.caller.sees_everything))
+        return address if may_read or not address.startswith("/records/") else ""
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,7 @@ class Page(Generic[T]):
 class Visit:
     """Its errors name a field as the form does."""
 
+    site: Site
     gate: Admitted
     query: Mapping[str, str]
     # The record that the path names.
@@ -80,7 +91,7 @@ class Visit:
     def may_open_policy_of(self, event: pb.Event) -> bool:
         """A service's records include the edit that stopped binding it, whose files are for other services to read."""
         # With one pattern between them, this version binds what the one before did.
-        if len(event.activation.services) > 1 and not self.gate.may("VerifyLedger"):
+        if len(event.activation.services) > 1 and not self.gate.caller.sees_everything:
             try:
                 self.gate.get_policy(digest=event.policy.digest)
             except NotFound:
@@ -117,8 +128,24 @@ class Visit:
     def address(self, **changed: object) -> str:
         return "?" + urlencode({name: value for name, value in {**self.query, **changed}.items() if value})
 
-    def older(self, token: str) -> str:
-        return self.address(page_token=token) if token else ""
+    def beside(self, page: pb.ListRecordsResponse | pb.ListReleasesResponse) -> tuple[str, str]:
+        """The addresses of the newer page and of the older one. Each is empty if there is none."""
+        newer = self.address(page_token=page.previous_page_token, **{"from": ""})
+        older = self.address(page_token=page.next_page_token, **{"from": ""})
+        return newer * page.HasField("previous_page_token"), older * bool(page.next_page_token)
+
+    def check_known(self, service: str = "", environment: str = "", code: str = "") -> None:
+        """For a filter that found nothing, since a mistyped name must not read as an all-clear."""
+        catalog = self.site.admission.gate.catalog
+        policies = [each for each in catalog.policies.values() if self.gate.caller.sees_policy(each.spec)]
+        known: dict[str, tuple[str, Collection[str]]] = {
+            "Service": (service, self.gate.list_services().services if service else ()),
+            "Environment": (environment, {PRODUCTION}.union(*(each.environment_names for each in policies))),
+            "Reason code": (code.upper(), shipped_codes().union(*(each.codes for each in policies))),
+        }
+        for label, (name, names) in known.items():
+            if name and name not in names:
+                raise InvalidInput(f"{label}: there is no {shorten(name)!r}; {suggestion(name, names)}")
 
     def page_of(self, items: Sequence[T], name: str, size: int = _ROWS_A_PAGE) -> Page[T]:
         """`name` is the parameter that has the page's number, and the heading that its links go to."""

@@ -3,7 +3,10 @@
 from releasegate.v1.access_pb2 import (
     AccessSpec as AccessSpec,
     CertificateGrant as CertificateGrant,
+    GetAccessRequest as GetAccessRequest,
+    GetAccessResponse as GetAccessResponse,
     OidcGrant as OidcGrant,
+    RecordedAccess as RecordedAccess,
     TokenGrant as TokenGrant,
 )
 from releasegate.v1.approval_pb2 import (
@@ -32,6 +35,11 @@ from releasegate.v1.audit_pb2 import (
     RedactResponse as RedactResponse,
     VerifyLedgerRequest as VerifyLedgerRequest,
     VerifyLedgerResponse as VerifyLedgerResponse,
+)
+from releasegate.v1.baseline_pb2 import (
+    Baseline as Baseline,
+    RecordBaselineRequest as RecordBaselineRequest,
+    RecordBaselineResponse as RecordBaselineResponse,
 )
 from releasegate.v1.correction_pb2 import (
     Correction as Correction,
@@ -80,14 +88,26 @@ from releasegate.v1.evidence_pb2 import (
     Source as Source,
     Trace as Trace,
 )
+from releasegate.v1.live_pb2 import (
+    FeedCount as FeedCount,
+    ObserveRequest as ObserveRequest,
+    ObserveResponse as ObserveResponse,
+    OtlpStatus as OtlpStatus,
+    RecordedAlarm as RecordedAlarm,
+    Watch as Watch,
+    WatchBasis as WatchBasis,
+)
 from releasegate.v1.notification_pb2 import (
     ReceiverSpec as ReceiverSpec,
 )
 from releasegate.v1.policy_pb2 import (
+    ActivatePolicyRequest as ActivatePolicyRequest,
+    ActivatePolicyResponse as ActivatePolicyResponse,
     Activation as Activation,
     ApprovalTerms as ApprovalTerms,
     BaselineTerms as BaselineTerms,
     ClosedPeriod as ClosedPeriod,
+    ControlTerms as ControlTerms,
     CostTerms as CostTerms,
     CoverageTerms as CoverageTerms,
     CriticalTerms as CriticalTerms,
@@ -99,6 +119,7 @@ from releasegate.v1.policy_pb2 import (
     LatencyTerms as LatencyTerms,
     ListPoliciesRequest as ListPoliciesRequest,
     ListPoliciesResponse as ListPoliciesResponse,
+    LiveTerms as LiveTerms,
     PassTerms as PassTerms,
     PolicyRef as PolicyRef,
     PolicySpec as PolicySpec,
@@ -109,6 +130,7 @@ from releasegate.v1.policy_pb2 import (
 from releasegate.v1.record_pb2 import (
     ApprovalNeeded as ApprovalNeeded,
     Basis as Basis,
+    ChangedJudge as ChangedJudge,
     Evidence as Evidence,
     HistoryFacts as HistoryFacts,
     Observed as Observed,
@@ -171,7 +193,9 @@ from releasegate.v1.state_pb2 import (
     Brief as Brief,
     CandidateState as CandidateState,
     DigestState as DigestState,
+    Judge as Judge,
     LatestRecord as LatestRecord,
+    LiveWork as LiveWork,
     Pointer as Pointer,
     ServiceState as ServiceState,
     Setback as Setback,
@@ -187,6 +211,7 @@ from releasegate.v1.submission_pb2 import (
 from releasegate.v1.trial_pb2 import (
     AbandonTrialRequest as AbandonTrialRequest,
     AbandonTrialResponse as AbandonTrialResponse,
+    ControlEvidence as ControlEvidence,
     Counts as Counts,
     GetTrialRequest as GetTrialRequest,
     GetTrialResponse as GetTrialResponse,

@@ -8,16 +8,20 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ApproveRequest(_message.Message):
-    __slots__ = ("record_id", "environment", "reason", "request_id")
+    __slots__ = ("record_id", "environment", "reason", "request_id", "decision_id", "policy_digest")
     RECORD_ID_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    POLICY_DIGEST_FIELD_NUMBER: _ClassVar[int]
     record_id: str
     environment: str
     reason: str
     request_id: str
-    def __init__(self, record_id: _Optional[str] = ..., environment: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+    decision_id: str
+    policy_digest: str
+    def __init__(self, record_id: _Optional[str] = ..., environment: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ..., decision_id: _Optional[str] = ..., policy_digest: _Optional[str] = ...) -> None: ...
 
 class ApproveResponse(_message.Message):
     __slots__ = ("event",)

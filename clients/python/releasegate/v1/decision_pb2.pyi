@@ -37,7 +37,7 @@ CHECK_STATE_HELD: CheckState
 CHECK_STATE_NOT_DECLARED: CheckState
 
 class EvaluateRequest(_message.Message):
-    __slots__ = ("required", "measurements", "max_ms", "max_cost", "service", "candidate", "policy", "incomplete", "sources", "context", "preview", "request_id", "policy_digest", "baseline", "submitted")
+    __slots__ = ("required", "measurements", "max_ms", "max_cost", "service", "candidate", "policy", "incomplete", "sources", "context", "preview", "request_id", "policy_digest", "baseline", "submitted", "exit_code", "judge")
     class ContextEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +60,8 @@ class EvaluateRequest(_message.Message):
     POLICY_DIGEST_FIELD_NUMBER: _ClassVar[int]
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     SUBMITTED_FIELD_NUMBER: _ClassVar[int]
+    EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
     required: _containers.RepeatedScalarFieldContainer[str]
     measurements: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
     max_ms: float
@@ -75,10 +77,12 @@ class EvaluateRequest(_message.Message):
     policy_digest: str
     baseline: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
     submitted: bool
-    def __init__(self, required: _Optional[_Iterable[str]] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., max_ms: _Optional[float] = ..., max_cost: _Optional[float] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., policy: _Optional[str] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., context: _Optional[_Mapping[str, str]] = ..., preview: _Optional[bool] = ..., request_id: _Optional[str] = ..., policy_digest: _Optional[str] = ..., baseline: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., submitted: _Optional[bool] = ...) -> None: ...
+    exit_code: int
+    judge: str
+    def __init__(self, required: _Optional[_Iterable[str]] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., max_ms: _Optional[float] = ..., max_cost: _Optional[float] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., policy: _Optional[str] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., context: _Optional[_Mapping[str, str]] = ..., preview: _Optional[bool] = ..., request_id: _Optional[str] = ..., policy_digest: _Optional[str] = ..., baseline: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., submitted: _Optional[bool] = ..., exit_code: _Optional[int] = ..., judge: _Optional[str] = ...) -> None: ...
 
 class EvaluateResponse(_message.Message):
-    __slots__ = ("id", "outcome", "decision", "reasons", "warnings", "summary", "checks", "policy", "engine", "receipt", "time", "service", "candidate", "preview", "changed_components", "marks", "comparison", "comparisons", "submissions", "suites", "new_cases", "new_case_count")
+    __slots__ = ("id", "outcome", "decision", "reasons", "warnings", "summary", "checks", "policy", "engine", "receipt", "time", "service", "candidate", "preview", "changed_components", "marks", "comparison", "comparisons", "submissions", "suites", "new_cases", "new_case_count", "loosened", "stored_decision", "judged_by_mean")
     ID_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     DECISION_FIELD_NUMBER: _ClassVar[int]
@@ -101,6 +105,9 @@ class EvaluateResponse(_message.Message):
     SUITES_FIELD_NUMBER: _ClassVar[int]
     NEW_CASES_FIELD_NUMBER: _ClassVar[int]
     NEW_CASE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    LOOSENED_FIELD_NUMBER: _ClassVar[int]
+    STORED_DECISION_FIELD_NUMBER: _ClassVar[int]
+    JUDGED_BY_MEAN_FIELD_NUMBER: _ClassVar[int]
     id: str
     outcome: Outcome
     decision: str
@@ -123,7 +130,10 @@ class EvaluateResponse(_message.Message):
     suites: _containers.RepeatedScalarFieldContainer[str]
     new_cases: _containers.RepeatedScalarFieldContainer[str]
     new_case_count: int
-    def __init__(self, id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., decision: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., checks: _Optional[_Iterable[_Union[Check, _Mapping]]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., preview: _Optional[bool] = ..., changed_components: _Optional[_Iterable[str]] = ..., marks: _Optional[_Union[Marks, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, _Mapping]] = ..., comparisons: _Optional[_Iterable[_Union[Comparison, _Mapping]]] = ..., submissions: _Optional[_Iterable[str]] = ..., suites: _Optional[_Iterable[str]] = ..., new_cases: _Optional[_Iterable[str]] = ..., new_case_count: _Optional[int] = ...) -> None: ...
+    loosened: _containers.RepeatedScalarFieldContainer[str]
+    stored_decision: str
+    judged_by_mean: bool
+    def __init__(self, id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., decision: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., checks: _Optional[_Iterable[_Union[Check, _Mapping]]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., preview: _Optional[bool] = ..., changed_components: _Optional[_Iterable[str]] = ..., marks: _Optional[_Union[Marks, _Mapping]] = ..., comparison: _Optional[_Union[Comparison, _Mapping]] = ..., comparisons: _Optional[_Iterable[_Union[Comparison, _Mapping]]] = ..., submissions: _Optional[_Iterable[str]] = ..., suites: _Optional[_Iterable[str]] = ..., new_cases: _Optional[_Iterable[str]] = ..., new_case_count: _Optional[int] = ..., loosened: _Optional[_Iterable[str]] = ..., stored_decision: _Optional[str] = ..., judged_by_mean: _Optional[bool] = ...) -> None: ...
 
 class Reason(_message.Message):
     __slots__ = ("check", "code", "case_id", "message", "remedy", "observed", "limit", "waiver", "group", "cleared_by", "needs")
@@ -203,7 +213,7 @@ class Summary(_message.Message):
     def __init__(self, required: _Optional[int] = ..., passed: _Optional[int] = ..., failed: _Optional[int] = ..., missing: _Optional[int] = ..., no_result: _Optional[int] = ..., critical: _Optional[int] = ..., unlisted: _Optional[int] = ..., attempts: _Optional[int] = ..., pass_rate: _Optional[float] = ..., pass_rate_low: _Optional[float] = ..., pass_rate_high: _Optional[float] = ..., pass_k: _Optional[_Iterable[_Union[Summary.PassK, _Mapping]]] = ..., worst_ms: _Optional[float] = ..., p95_ms: _Optional[float] = ..., total_cost: _Optional[float] = ..., mean: _Optional[float] = ...) -> None: ...
 
 class Comparison(_message.Message):
-    __slots__ = ("pairs", "mean", "baseline_mean", "difference", "low", "high", "changed", "newly_failing", "newly_failing_count", "newly_passing", "newly_passing_count", "baseline_id", "group", "max_drop")
+    __slots__ = ("pairs", "mean", "baseline_mean", "difference", "low", "high", "changed", "newly_failing", "newly_failing_count", "newly_passing", "newly_passing_count", "baseline_id", "group", "max_drop", "confidence")
     class Case(_message.Message):
         __slots__ = ("id", "share", "baseline_share")
         ID_FIELD_NUMBER: _ClassVar[int]
@@ -227,6 +237,7 @@ class Comparison(_message.Message):
     BASELINE_ID_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
     MAX_DROP_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     pairs: int
     mean: float
     baseline_mean: float
@@ -241,7 +252,8 @@ class Comparison(_message.Message):
     baseline_id: str
     group: str
     max_drop: float
-    def __init__(self, pairs: _Optional[int] = ..., mean: _Optional[float] = ..., baseline_mean: _Optional[float] = ..., difference: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., changed: _Optional[_Iterable[_Union[Comparison.Case, _Mapping]]] = ..., newly_failing: _Optional[_Iterable[str]] = ..., newly_failing_count: _Optional[int] = ..., newly_passing: _Optional[_Iterable[str]] = ..., newly_passing_count: _Optional[int] = ..., baseline_id: _Optional[str] = ..., group: _Optional[str] = ..., max_drop: _Optional[float] = ...) -> None: ...
+    confidence: float
+    def __init__(self, pairs: _Optional[int] = ..., mean: _Optional[float] = ..., baseline_mean: _Optional[float] = ..., difference: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., changed: _Optional[_Iterable[_Union[Comparison.Case, _Mapping]]] = ..., newly_failing: _Optional[_Iterable[str]] = ..., newly_failing_count: _Optional[int] = ..., newly_passing: _Optional[_Iterable[str]] = ..., newly_passing_count: _Optional[int] = ..., baseline_id: _Optional[str] = ..., group: _Optional[str] = ..., max_drop: _Optional[float] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class Changes(_message.Message):
     __slots__ = ("release_id", "release_candidate", "components", "comparison", "later")

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Measurement(_message.Message):
-    __slots__ = ("id", "passed", "critical", "ms", "cost", "cached", "scores", "problem", "note", "trace", "false_refusal", "effects")
+    __slots__ = ("id", "passed", "critical", "ms", "cost", "cached", "scores", "problem", "note", "trace", "false_refusal", "effects", "project", "graded_by")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,8 @@ class Measurement(_message.Message):
     TRACE_FIELD_NUMBER: _ClassVar[int]
     FALSE_REFUSAL_FIELD_NUMBER: _ClassVar[int]
     EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
+    GRADED_BY_FIELD_NUMBER: _ClassVar[int]
     id: str
     passed: bool
     critical: bool
@@ -39,7 +41,9 @@ class Measurement(_message.Message):
     trace: Trace
     false_refusal: bool
     effects: _containers.RepeatedCompositeFieldContainer[Effect]
-    def __init__(self, id: _Optional[str] = ..., passed: _Optional[bool] = ..., critical: _Optional[bool] = ..., ms: _Optional[float] = ..., cost: _Optional[float] = ..., cached: _Optional[bool] = ..., scores: _Optional[_Mapping[str, float]] = ..., problem: _Optional[str] = ..., note: _Optional[str] = ..., trace: _Optional[_Union[Trace, _Mapping]] = ..., false_refusal: _Optional[bool] = ..., effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ...) -> None: ...
+    project: str
+    graded_by: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., passed: _Optional[bool] = ..., critical: _Optional[bool] = ..., ms: _Optional[float] = ..., cost: _Optional[float] = ..., cached: _Optional[bool] = ..., scores: _Optional[_Mapping[str, float]] = ..., problem: _Optional[str] = ..., note: _Optional[str] = ..., trace: _Optional[_Union[Trace, _Mapping]] = ..., false_refusal: _Optional[bool] = ..., effects: _Optional[_Iterable[_Union[Effect, _Mapping]]] = ..., project: _Optional[str] = ..., graded_by: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Trace(_message.Message):
     __slots__ = ("stored", "context", "output", "needed_person")

@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class PolicySpec(_message.Message):
-    __slots__ = ("description", "services", "required", "required_file", "coverage", "critical", "latency", "cost", "regression", "groups", "waivers", "trial", "freeze", "fresh", "max_submissions", "baseline", "suites", "max_evidence_hours", "environments")
+    __slots__ = ("description", "services", "required", "required_file", "coverage", "critical", "latency", "cost", "regression", "groups", "waivers", "trial", "freeze", "fresh", "max_submissions", "baseline", "suites", "max_evidence_hours", "environments", "live")
     class GroupsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +45,7 @@ class PolicySpec(_message.Message):
     SUITES_FIELD_NUMBER: _ClassVar[int]
     MAX_EVIDENCE_HOURS_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
+    LIVE_FIELD_NUMBER: _ClassVar[int]
     description: str
     services: _containers.RepeatedScalarFieldContainer[str]
     required: _containers.RepeatedScalarFieldContainer[str]
@@ -64,7 +65,8 @@ class PolicySpec(_message.Message):
     suites: _containers.RepeatedScalarFieldContainer[str]
     max_evidence_hours: float
     environments: _containers.MessageMap[str, EnvironmentTerms]
-    def __init__(self, description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., required: _Optional[_Iterable[str]] = ..., required_file: _Optional[str] = ..., coverage: _Optional[_Union[CoverageTerms, _Mapping]] = ..., critical: _Optional[_Union[CriticalTerms, _Mapping]] = ..., latency: _Optional[_Union[LatencyTerms, _Mapping]] = ..., cost: _Optional[_Union[CostTerms, _Mapping]] = ..., regression: _Optional[bool] = ..., groups: _Optional[_Mapping[str, Group]] = ..., waivers: _Optional[_Iterable[_Union[Waiver, _Mapping]]] = ..., trial: _Optional[_Union[TrialTerms, _Mapping]] = ..., freeze: _Optional[_Iterable[str]] = ..., fresh: _Optional[_Union[FreshTerms, _Mapping]] = ..., max_submissions: _Optional[int] = ..., baseline: _Optional[_Union[BaselineTerms, _Mapping]] = ..., suites: _Optional[_Iterable[str]] = ..., max_evidence_hours: _Optional[float] = ..., environments: _Optional[_Mapping[str, EnvironmentTerms]] = ..., **kwargs) -> None: ...
+    live: LiveTerms
+    def __init__(self, description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., required: _Optional[_Iterable[str]] = ..., required_file: _Optional[str] = ..., coverage: _Optional[_Union[CoverageTerms, _Mapping]] = ..., critical: _Optional[_Union[CriticalTerms, _Mapping]] = ..., latency: _Optional[_Union[LatencyTerms, _Mapping]] = ..., cost: _Optional[_Union[CostTerms, _Mapping]] = ..., regression: _Optional[bool] = ..., groups: _Optional[_Mapping[str, Group]] = ..., waivers: _Optional[_Iterable[_Union[Waiver, _Mapping]]] = ..., trial: _Optional[_Union[TrialTerms, _Mapping]] = ..., freeze: _Optional[_Iterable[str]] = ..., fresh: _Optional[_Union[FreshTerms, _Mapping]] = ..., max_submissions: _Optional[int] = ..., baseline: _Optional[_Union[BaselineTerms, _Mapping]] = ..., suites: _Optional[_Iterable[str]] = ..., max_evidence_hours: _Optional[float] = ..., environments: _Optional[_Mapping[str, EnvironmentTerms]] = ..., live: _Optional[_Union[LiveTerms, _Mapping]] = ..., **kwargs) -> None: ...
 
 class CoverageTerms(_message.Message):
     __slots__ = ("min_attempts", "dropped", "renamed")
@@ -84,8 +86,15 @@ class CoverageTerms(_message.Message):
     def __init__(self, min_attempts: _Optional[int] = ..., dropped: _Optional[str] = ..., renamed: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class PassTerms(_message.Message):
-    __slots__ = ("min_rate", "min_attempt_rate", "min_lower_bound", "min_scores", "must_pass", "unlisted", "min_mean")
+    __slots__ = ("min_rate", "min_attempt_rate", "min_lower_bound", "min_scores", "must_pass", "unlisted", "min_mean", "max_scores")
     class MinScoresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class MaxScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -99,6 +108,7 @@ class PassTerms(_message.Message):
     MUST_PASS_FIELD_NUMBER: _ClassVar[int]
     UNLISTED_FIELD_NUMBER: _ClassVar[int]
     MIN_MEAN_FIELD_NUMBER: _ClassVar[int]
+    MAX_SCORES_FIELD_NUMBER: _ClassVar[int]
     min_rate: float
     min_attempt_rate: float
     min_lower_bound: float
@@ -106,7 +116,8 @@ class PassTerms(_message.Message):
     must_pass: _containers.RepeatedScalarFieldContainer[str]
     unlisted: str
     min_mean: float
-    def __init__(self, min_rate: _Optional[float] = ..., min_attempt_rate: _Optional[float] = ..., min_lower_bound: _Optional[float] = ..., min_scores: _Optional[_Mapping[str, float]] = ..., must_pass: _Optional[_Iterable[str]] = ..., unlisted: _Optional[str] = ..., min_mean: _Optional[float] = ...) -> None: ...
+    max_scores: _containers.ScalarMap[str, float]
+    def __init__(self, min_rate: _Optional[float] = ..., min_attempt_rate: _Optional[float] = ..., min_lower_bound: _Optional[float] = ..., min_scores: _Optional[_Mapping[str, float]] = ..., must_pass: _Optional[_Iterable[str]] = ..., unlisted: _Optional[str] = ..., min_mean: _Optional[float] = ..., max_scores: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class CriticalTerms(_message.Message):
     __slots__ = ("cases", "must_be_reported")
@@ -139,8 +150,15 @@ class CostTerms(_message.Message):
 class Group(_message.Message):
     __slots__ = ("cases", "coverage", "latency", "baseline")
     class Pass(_message.Message):
-        __slots__ = ("min_attempt_rate", "min_scores", "min_rate", "min_mean")
+        __slots__ = ("min_attempt_rate", "min_scores", "min_rate", "min_mean", "max_scores")
         class MinScoresEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: float
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+        class MaxScoresEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
             VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -151,11 +169,13 @@ class Group(_message.Message):
         MIN_SCORES_FIELD_NUMBER: _ClassVar[int]
         MIN_RATE_FIELD_NUMBER: _ClassVar[int]
         MIN_MEAN_FIELD_NUMBER: _ClassVar[int]
+        MAX_SCORES_FIELD_NUMBER: _ClassVar[int]
         min_attempt_rate: float
         min_scores: _containers.ScalarMap[str, float]
         min_rate: float
         min_mean: float
-        def __init__(self, min_attempt_rate: _Optional[float] = ..., min_scores: _Optional[_Mapping[str, float]] = ..., min_rate: _Optional[float] = ..., min_mean: _Optional[float] = ...) -> None: ...
+        max_scores: _containers.ScalarMap[str, float]
+        def __init__(self, min_attempt_rate: _Optional[float] = ..., min_scores: _Optional[_Mapping[str, float]] = ..., min_rate: _Optional[float] = ..., min_mean: _Optional[float] = ..., max_scores: _Optional[_Mapping[str, float]] = ...) -> None: ...
     class Latency(_message.Message):
         __slots__ = ("max_ms",)
         MAX_MS_FIELD_NUMBER: _ClassVar[int]
@@ -189,7 +209,21 @@ class Waiver(_message.Message):
     def __init__(self, case: _Optional[str] = ..., code: _Optional[str] = ..., until: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., owner: _Optional[str] = ..., reason: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
 
 class TrialTerms(_message.Message):
-    __slots__ = ("population", "approval_boundary", "max_hours", "min_observations", "max_failure_rate", "max_false_refusal_rate", "max_ms", "confidence", "p95_ms", "min_hours", "skip")
+    __slots__ = ("population", "approval_boundary", "max_hours", "min_observations", "max_failure_rate", "max_false_refusal_rate", "max_ms", "confidence", "p95_ms", "min_hours", "skip", "min_scores", "max_scores", "control")
+    class MinScoresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class MaxScoresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     POPULATION_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_BOUNDARY_FIELD_NUMBER: _ClassVar[int]
     MAX_HOURS_FIELD_NUMBER: _ClassVar[int]
@@ -201,6 +235,9 @@ class TrialTerms(_message.Message):
     P95_MS_FIELD_NUMBER: _ClassVar[int]
     MIN_HOURS_FIELD_NUMBER: _ClassVar[int]
     SKIP_FIELD_NUMBER: _ClassVar[int]
+    MIN_SCORES_FIELD_NUMBER: _ClassVar[int]
+    MAX_SCORES_FIELD_NUMBER: _ClassVar[int]
+    CONTROL_FIELD_NUMBER: _ClassVar[int]
     population: str
     approval_boundary: str
     max_hours: float
@@ -212,7 +249,34 @@ class TrialTerms(_message.Message):
     p95_ms: float
     min_hours: float
     skip: bool
-    def __init__(self, population: _Optional[str] = ..., approval_boundary: _Optional[str] = ..., max_hours: _Optional[float] = ..., min_observations: _Optional[int] = ..., max_failure_rate: _Optional[float] = ..., max_false_refusal_rate: _Optional[float] = ..., max_ms: _Optional[float] = ..., confidence: _Optional[float] = ..., p95_ms: _Optional[float] = ..., min_hours: _Optional[float] = ..., skip: _Optional[bool] = ...) -> None: ...
+    min_scores: _containers.ScalarMap[str, float]
+    max_scores: _containers.ScalarMap[str, float]
+    control: ControlTerms
+    def __init__(self, population: _Optional[str] = ..., approval_boundary: _Optional[str] = ..., max_hours: _Optional[float] = ..., min_observations: _Optional[int] = ..., max_failure_rate: _Optional[float] = ..., max_false_refusal_rate: _Optional[float] = ..., max_ms: _Optional[float] = ..., confidence: _Optional[float] = ..., p95_ms: _Optional[float] = ..., min_hours: _Optional[float] = ..., skip: _Optional[bool] = ..., min_scores: _Optional[_Mapping[str, float]] = ..., max_scores: _Optional[_Mapping[str, float]] = ..., control: _Optional[_Union[ControlTerms, _Mapping]] = ...) -> None: ...
+
+class ControlTerms(_message.Message):
+    __slots__ = ("share", "max_gap")
+    SHARE_FIELD_NUMBER: _ClassVar[int]
+    MAX_GAP_FIELD_NUMBER: _ClassVar[int]
+    share: float
+    max_gap: float
+    def __init__(self, share: _Optional[float] = ..., max_gap: _Optional[float] = ...) -> None: ...
+
+class LiveTerms(_message.Message):
+    __slots__ = ("verdicts", "critical", "unit", "graded", "settle_seconds", "max_silence_minutes")
+    VERDICTS_FIELD_NUMBER: _ClassVar[int]
+    CRITICAL_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
+    GRADED_FIELD_NUMBER: _ClassVar[int]
+    SETTLE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    MAX_SILENCE_MINUTES_FIELD_NUMBER: _ClassVar[int]
+    verdicts: _containers.RepeatedScalarFieldContainer[str]
+    critical: _containers.RepeatedScalarFieldContainer[str]
+    unit: str
+    graded: float
+    settle_seconds: float
+    max_silence_minutes: float
+    def __init__(self, verdicts: _Optional[_Iterable[str]] = ..., critical: _Optional[_Iterable[str]] = ..., unit: _Optional[str] = ..., graded: _Optional[float] = ..., settle_seconds: _Optional[float] = ..., max_silence_minutes: _Optional[float] = ...) -> None: ...
 
 class EnvironmentTerms(_message.Message):
     __slots__ = ("after", "soak_hours", "approvals", "closed", "trial")
@@ -282,18 +346,20 @@ class ListPoliciesRequest(_message.Message):
 class ListPoliciesResponse(_message.Message):
     __slots__ = ("policies",)
     class Entry(_message.Message):
-        __slots__ = ("policy", "description", "services", "error", "warnings")
+        __slots__ = ("policy", "description", "services", "error", "warnings", "folder_digest")
         POLICY_FIELD_NUMBER: _ClassVar[int]
         DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
         SERVICES_FIELD_NUMBER: _ClassVar[int]
         ERROR_FIELD_NUMBER: _ClassVar[int]
         WARNINGS_FIELD_NUMBER: _ClassVar[int]
+        FOLDER_DIGEST_FIELD_NUMBER: _ClassVar[int]
         policy: PolicyRef
         description: str
         services: _containers.RepeatedScalarFieldContainer[str]
         error: str
         warnings: _containers.RepeatedScalarFieldContainer[str]
-        def __init__(self, policy: _Optional[_Union[PolicyRef, _Mapping]] = ..., description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., error: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+        folder_digest: str
+        def __init__(self, policy: _Optional[_Union[PolicyRef, _Mapping]] = ..., description: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., error: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., folder_digest: _Optional[str] = ...) -> None: ...
     POLICIES_FIELD_NUMBER: _ClassVar[int]
     policies: _containers.RepeatedCompositeFieldContainer[ListPoliciesResponse.Entry]
     def __init__(self, policies: _Optional[_Iterable[_Union[ListPoliciesResponse.Entry, _Mapping]]] = ...) -> None: ...
@@ -311,13 +377,33 @@ class GetPolicyResponse(_message.Message):
     def __init__(self, version: _Optional[_Union[PolicyVersion, _Mapping]] = ...) -> None: ...
 
 class Activation(_message.Message):
-    __slots__ = ("previous_digest", "services", "loosened", "origin")
+    __slots__ = ("previous_digest", "services", "loosened", "origin", "served", "reason")
     PREVIOUS_DIGEST_FIELD_NUMBER: _ClassVar[int]
     SERVICES_FIELD_NUMBER: _ClassVar[int]
     LOOSENED_FIELD_NUMBER: _ClassVar[int]
     ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    SERVED_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
     previous_digest: str
     services: _containers.RepeatedScalarFieldContainer[str]
     loosened: _containers.RepeatedScalarFieldContainer[str]
     origin: str
-    def __init__(self, previous_digest: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., loosened: _Optional[_Iterable[str]] = ..., origin: _Optional[str] = ...) -> None: ...
+    served: bool
+    reason: str
+    def __init__(self, previous_digest: _Optional[str] = ..., services: _Optional[_Iterable[str]] = ..., loosened: _Optional[_Iterable[str]] = ..., origin: _Optional[str] = ..., served: _Optional[bool] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class ActivatePolicyRequest(_message.Message):
+    __slots__ = ("name", "digest", "reason")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    digest: str
+    reason: str
+    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class ActivatePolicyResponse(_message.Message):
+    __slots__ = ("policy",)
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    policy: PolicyRef
+    def __init__(self, policy: _Optional[_Union[PolicyRef, _Mapping]] = ...) -> None: ...

@@ -1,10 +1,13 @@
 import datetime
 
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from releasegate.v1 import access_pb2 as _access_pb2
 from releasegate.v1 import approval_pb2 as _approval_pb2
+from releasegate.v1 import baseline_pb2 as _baseline_pb2
 from releasegate.v1 import correction_pb2 as _correction_pb2
 from releasegate.v1 import decision_pb2 as _decision_pb2
 from releasegate.v1 import evidence_pb2 as _evidence_pb2
+from releasegate.v1 import live_pb2 as _live_pb2
 from releasegate.v1 import policy_pb2 as _policy_pb2
 from releasegate.v1 import release_pb2 as _release_pb2
 from releasegate.v1 import revision_pb2 as _revision_pb2
@@ -50,7 +53,7 @@ class Record(_message.Message):
     def __init__(self, version: _Optional[int] = ..., seq: _Optional[int] = ..., time: _Optional[str] = ..., kind: _Optional[str] = ..., caller: _Optional[str] = ..., previous_hash: _Optional[str] = ..., body_hash: _Optional[str] = ..., evidence_hash: _Optional[str] = ..., hash: _Optional[str] = ..., body_salt: _Optional[bytes] = ..., body: _Optional[bytes] = ..., evidence_salt: _Optional[bytes] = ..., evidence: _Optional[bytes] = ...) -> None: ...
 
 class RecordBody(_message.Message):
-    __slots__ = ("id", "service", "candidate", "request", "decision", "basis", "selection", "trial", "observed", "rollback", "correction", "trial_basis", "environment", "closed_trial_id", "submission", "sent_hash", "person", "opinion", "activation", "revision")
+    __slots__ = ("id", "service", "candidate", "request", "decision", "basis", "selection", "trial", "observed", "rollback", "correction", "trial_basis", "environment", "closed_trial_id", "submission", "sent_hash", "person", "opinion", "activation", "revision", "baseline", "watch", "watch_basis")
     ID_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
@@ -71,6 +74,9 @@ class RecordBody(_message.Message):
     OPINION_FIELD_NUMBER: _ClassVar[int]
     ACTIVATION_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_FIELD_NUMBER: _ClassVar[int]
+    WATCH_FIELD_NUMBER: _ClassVar[int]
+    WATCH_BASIS_FIELD_NUMBER: _ClassVar[int]
     id: str
     service: str
     candidate: _evidence_pb2.Candidate
@@ -91,10 +97,13 @@ class RecordBody(_message.Message):
     opinion: _approval_pb2.Opinion
     activation: _policy_pb2.Activation
     revision: _revision_pb2.Revision
-    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., request: _Optional[_Union[RecordedRequest, _Mapping]] = ..., decision: _Optional[_Union[_decision_pb2.EvaluateResponse, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., selection: _Optional[_Union[_selection_pb2.SelectResponse, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., observed: _Optional[_Union[Observed, _Mapping]] = ..., rollback: _Optional[_Union[_release_pb2.RollbackResponse, _Mapping]] = ..., correction: _Optional[_Union[_correction_pb2.Correction, _Mapping]] = ..., trial_basis: _Optional[_Union[TrialBasis, _Mapping]] = ..., environment: _Optional[str] = ..., closed_trial_id: _Optional[str] = ..., submission: _Optional[_Union[_submission_pb2.Submission, _Mapping]] = ..., sent_hash: _Optional[str] = ..., person: _Optional[str] = ..., opinion: _Optional[_Union[_approval_pb2.Opinion, _Mapping]] = ..., activation: _Optional[_Union[_policy_pb2.Activation, _Mapping]] = ..., revision: _Optional[_Union[_revision_pb2.Revision, _Mapping]] = ...) -> None: ...
+    baseline: _baseline_pb2.Baseline
+    watch: _live_pb2.Watch
+    watch_basis: _live_pb2.WatchBasis
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., request: _Optional[_Union[RecordedRequest, _Mapping]] = ..., decision: _Optional[_Union[_decision_pb2.EvaluateResponse, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., selection: _Optional[_Union[_selection_pb2.SelectResponse, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., observed: _Optional[_Union[Observed, _Mapping]] = ..., rollback: _Optional[_Union[_release_pb2.RollbackResponse, _Mapping]] = ..., correction: _Optional[_Union[_correction_pb2.Correction, _Mapping]] = ..., trial_basis: _Optional[_Union[TrialBasis, _Mapping]] = ..., environment: _Optional[str] = ..., closed_trial_id: _Optional[str] = ..., submission: _Optional[_Union[_submission_pb2.Submission, _Mapping]] = ..., sent_hash: _Optional[str] = ..., person: _Optional[str] = ..., opinion: _Optional[_Union[_approval_pb2.Opinion, _Mapping]] = ..., activation: _Optional[_Union[_policy_pb2.Activation, _Mapping]] = ..., revision: _Optional[_Union[_revision_pb2.Revision, _Mapping]] = ..., baseline: _Optional[_Union[_baseline_pb2.Baseline, _Mapping]] = ..., watch: _Optional[_Union[_live_pb2.Watch, _Mapping]] = ..., watch_basis: _Optional[_Union[_live_pb2.WatchBasis, _Mapping]] = ...) -> None: ...
 
 class RecordedRequest(_message.Message):
-    __slots__ = ("decision", "selection", "policy", "trial_start", "observation", "promotion", "trial_stop", "rollback", "adoption", "override", "reconciliation", "retirement", "voiding", "correction", "withdrawal", "redaction", "abandonment", "attestation", "trial_update", "submission", "release", "approval", "rejection", "revision", "approval_needed")
+    __slots__ = ("decision", "selection", "policy", "trial_start", "observation", "promotion", "trial_stop", "rollback", "adoption", "override", "reconciliation", "retirement", "voiding", "correction", "withdrawal", "redaction", "abandonment", "attestation", "trial_update", "submission", "release", "approval", "rejection", "revision", "approval_needed", "baseline", "alarm", "access")
     DECISION_FIELD_NUMBER: _ClassVar[int]
     SELECTION_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
@@ -120,6 +129,9 @@ class RecordedRequest(_message.Message):
     REJECTION_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_NEEDED_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_FIELD_NUMBER: _ClassVar[int]
+    ALARM_FIELD_NUMBER: _ClassVar[int]
+    ACCESS_FIELD_NUMBER: _ClassVar[int]
     decision: _decision_pb2.EvaluateRequest
     selection: _selection_pb2.SelectRequest
     policy: _policy_pb2.PolicyVersion
@@ -145,17 +157,22 @@ class RecordedRequest(_message.Message):
     rejection: _approval_pb2.RejectRequest
     revision: _revision_pb2.RecordRevisionRequest
     approval_needed: ApprovalNeeded
-    def __init__(self, decision: _Optional[_Union[_decision_pb2.EvaluateRequest, _Mapping]] = ..., selection: _Optional[_Union[_selection_pb2.SelectRequest, _Mapping]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyVersion, _Mapping]] = ..., trial_start: _Optional[_Union[_trial_pb2.StartTrialRequest, _Mapping]] = ..., observation: _Optional[_Union[_trial_pb2.ObserveTrialRequest, _Mapping]] = ..., promotion: _Optional[_Union[_trial_pb2.PromoteTrialRequest, _Mapping]] = ..., trial_stop: _Optional[_Union[_trial_pb2.StopTrialRequest, _Mapping]] = ..., rollback: _Optional[_Union[_release_pb2.RollbackRequest, _Mapping]] = ..., adoption: _Optional[_Union[_release_pb2.AdoptRequest, _Mapping]] = ..., override: _Optional[_Union[_release_pb2.OverrideRequest, _Mapping]] = ..., reconciliation: _Optional[_Union[_release_pb2.ReconcileRequest, _Mapping]] = ..., retirement: _Optional[_Union[_release_pb2.RetireRequest, _Mapping]] = ..., voiding: _Optional[_Union[_release_pb2.VoidRequest, _Mapping]] = ..., correction: _Optional[_Union[_correction_pb2.RecordCorrectionRequest, _Mapping]] = ..., withdrawal: _Optional[_Union[_correction_pb2.WithdrawCorrectionRequest, _Mapping]] = ..., redaction: _Optional[_Union[RedactRequest, _Mapping]] = ..., abandonment: _Optional[_Union[_trial_pb2.AbandonTrialRequest, _Mapping]] = ..., attestation: _Optional[_Union[RecordedAttestation, _Mapping]] = ..., trial_update: _Optional[_Union[_trial_pb2.GetTrialRequest, _Mapping]] = ..., submission: _Optional[_Union[_submission_pb2.SubmitRequest, _Mapping]] = ..., release: _Optional[_Union[_release_pb2.ReleaseDecisionRequest, _Mapping]] = ..., approval: _Optional[_Union[_approval_pb2.ApproveRequest, _Mapping]] = ..., rejection: _Optional[_Union[_approval_pb2.RejectRequest, _Mapping]] = ..., revision: _Optional[_Union[_revision_pb2.RecordRevisionRequest, _Mapping]] = ..., approval_needed: _Optional[_Union[ApprovalNeeded, _Mapping]] = ...) -> None: ...
+    baseline: _baseline_pb2.RecordBaselineRequest
+    alarm: _live_pb2.RecordedAlarm
+    access: _access_pb2.RecordedAccess
+    def __init__(self, decision: _Optional[_Union[_decision_pb2.EvaluateRequest, _Mapping]] = ..., selection: _Optional[_Union[_selection_pb2.SelectRequest, _Mapping]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyVersion, _Mapping]] = ..., trial_start: _Optional[_Union[_trial_pb2.StartTrialRequest, _Mapping]] = ..., observation: _Optional[_Union[_trial_pb2.ObserveTrialRequest, _Mapping]] = ..., promotion: _Optional[_Union[_trial_pb2.PromoteTrialRequest, _Mapping]] = ..., trial_stop: _Optional[_Union[_trial_pb2.StopTrialRequest, _Mapping]] = ..., rollback: _Optional[_Union[_release_pb2.RollbackRequest, _Mapping]] = ..., adoption: _Optional[_Union[_release_pb2.AdoptRequest, _Mapping]] = ..., override: _Optional[_Union[_release_pb2.OverrideRequest, _Mapping]] = ..., reconciliation: _Optional[_Union[_release_pb2.ReconcileRequest, _Mapping]] = ..., retirement: _Optional[_Union[_release_pb2.RetireRequest, _Mapping]] = ..., voiding: _Optional[_Union[_release_pb2.VoidRequest, _Mapping]] = ..., correction: _Optional[_Union[_correction_pb2.RecordCorrectionRequest, _Mapping]] = ..., withdrawal: _Optional[_Union[_correction_pb2.WithdrawCorrectionRequest, _Mapping]] = ..., redaction: _Optional[_Union[RedactRequest, _Mapping]] = ..., abandonment: _Optional[_Union[_trial_pb2.AbandonTrialRequest, _Mapping]] = ..., attestation: _Optional[_Union[RecordedAttestation, _Mapping]] = ..., trial_update: _Optional[_Union[_trial_pb2.GetTrialRequest, _Mapping]] = ..., submission: _Optional[_Union[_submission_pb2.SubmitRequest, _Mapping]] = ..., release: _Optional[_Union[_release_pb2.ReleaseDecisionRequest, _Mapping]] = ..., approval: _Optional[_Union[_approval_pb2.ApproveRequest, _Mapping]] = ..., rejection: _Optional[_Union[_approval_pb2.RejectRequest, _Mapping]] = ..., revision: _Optional[_Union[_revision_pb2.RecordRevisionRequest, _Mapping]] = ..., approval_needed: _Optional[_Union[ApprovalNeeded, _Mapping]] = ..., baseline: _Optional[_Union[_baseline_pb2.RecordBaselineRequest, _Mapping]] = ..., alarm: _Optional[_Union[_live_pb2.RecordedAlarm, _Mapping]] = ..., access: _Optional[_Union[_access_pb2.RecordedAccess, _Mapping]] = ...) -> None: ...
 
 class ApprovalNeeded(_message.Message):
-    __slots__ = ("step", "subject_id", "decision_id")
+    __slots__ = ("step", "subject_id", "decision_id", "loosened")
     STEP_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_ID_FIELD_NUMBER: _ClassVar[int]
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    LOOSENED_FIELD_NUMBER: _ClassVar[int]
     step: str
     subject_id: str
     decision_id: str
-    def __init__(self, step: _Optional[str] = ..., subject_id: _Optional[str] = ..., decision_id: _Optional[str] = ...) -> None: ...
+    loosened: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, step: _Optional[str] = ..., subject_id: _Optional[str] = ..., decision_id: _Optional[str] = ..., loosened: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecordedAttestation(_message.Message):
     __slots__ = ("decision_id",)
@@ -174,7 +191,7 @@ class Evidence(_message.Message):
     def __init__(self, measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., candidates: _Optional[_Iterable[_Union[_selection_pb2.Controller, _Mapping]]] = ..., baseline: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ...) -> None: ...
 
 class Basis(_message.Message):
-    __slots__ = ("facts_version", "history", "evidence_id", "passing_cases", "other_cases", "policy_folder", "floor_id", "release_passes", "release_verdicts", "counts_against")
+    __slots__ = ("facts_version", "history", "evidence_id", "passing_cases", "other_cases", "policy_folder", "floor_id", "release_passes", "release_verdicts", "counts_against", "evaluations")
     FACTS_VERSION_FIELD_NUMBER: _ClassVar[int]
     HISTORY_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -185,6 +202,7 @@ class Basis(_message.Message):
     RELEASE_PASSES_FIELD_NUMBER: _ClassVar[int]
     RELEASE_VERDICTS_FIELD_NUMBER: _ClassVar[int]
     COUNTS_AGAINST_FIELD_NUMBER: _ClassVar[int]
+    EVALUATIONS_FIELD_NUMBER: _ClassVar[int]
     facts_version: int
     history: HistoryFacts
     evidence_id: str
@@ -195,10 +213,11 @@ class Basis(_message.Message):
     release_passes: _containers.RepeatedScalarFieldContainer[int]
     release_verdicts: _containers.RepeatedScalarFieldContainer[int]
     counts_against: bool
-    def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ..., floor_id: _Optional[str] = ..., release_passes: _Optional[_Iterable[int]] = ..., release_verdicts: _Optional[_Iterable[int]] = ..., counts_against: _Optional[bool] = ...) -> None: ...
+    evaluations: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, facts_version: _Optional[int] = ..., history: _Optional[_Union[HistoryFacts, _Mapping]] = ..., evidence_id: _Optional[str] = ..., passing_cases: _Optional[_Iterable[str]] = ..., other_cases: _Optional[_Iterable[str]] = ..., policy_folder: _Optional[str] = ..., floor_id: _Optional[str] = ..., release_passes: _Optional[_Iterable[int]] = ..., release_verdicts: _Optional[_Iterable[int]] = ..., counts_against: _Optional[bool] = ..., evaluations: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class HistoryFacts(_message.Message):
-    __slots__ = ("retained_cases", "corrections", "critical_records", "rolled_back", "open_effects", "seen_cases", "earlier_holds", "voided_records", "baseline_id", "changed_components", "digest_rolled_back", "unanswered_holds", "critical_previews", "release_id", "release_decision_id", "suites", "replaced_failures", "failed_before", "changed_submissions", "evidence_time", "dropped_cases", "step")
+    __slots__ = ("retained_cases", "corrections", "critical_records", "rolled_back", "open_effects", "seen_cases", "earlier_holds", "voided_records", "baseline_id", "changed_components", "digest_rolled_back", "unanswered_holds", "critical_previews", "release_id", "release_decision_id", "suites", "replaced_failures", "failed_before", "changed_submissions", "evidence_time", "dropped_cases", "step", "failing_dropped_cases", "earlier_attempts", "held_already", "reused_records", "changed_judges", "lacking_evaluations", "baseline_records", "replaced_baselines")
     RETAINED_CASES_FIELD_NUMBER: _ClassVar[int]
     CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
     CRITICAL_RECORDS_FIELD_NUMBER: _ClassVar[int]
@@ -221,6 +240,14 @@ class HistoryFacts(_message.Message):
     EVIDENCE_TIME_FIELD_NUMBER: _ClassVar[int]
     DROPPED_CASES_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
+    FAILING_DROPPED_CASES_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    HELD_ALREADY_FIELD_NUMBER: _ClassVar[int]
+    REUSED_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_JUDGES_FIELD_NUMBER: _ClassVar[int]
+    LACKING_EVALUATIONS_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    REPLACED_BASELINES_FIELD_NUMBER: _ClassVar[int]
     retained_cases: _containers.RepeatedScalarFieldContainer[str]
     corrections: _containers.RepeatedCompositeFieldContainer[_correction_pb2.Correction]
     critical_records: _containers.RepeatedScalarFieldContainer[str]
@@ -243,7 +270,15 @@ class HistoryFacts(_message.Message):
     evidence_time: _timestamp_pb2.Timestamp
     dropped_cases: _containers.RepeatedScalarFieldContainer[str]
     step: StepFacts
-    def __init__(self, retained_cases: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[_Union[_correction_pb2.Correction, _Mapping]]] = ..., critical_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., open_effects: _Optional[_Iterable[str]] = ..., seen_cases: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., baseline_id: _Optional[str] = ..., changed_components: _Optional[_Iterable[str]] = ..., digest_rolled_back: _Optional[bool] = ..., unanswered_holds: _Optional[_Iterable[_Union[UnansweredHold, _Mapping]]] = ..., critical_previews: _Optional[_Iterable[str]] = ..., release_id: _Optional[str] = ..., release_decision_id: _Optional[str] = ..., suites: _Optional[_Iterable[_Union[SuiteFacts, _Mapping]]] = ..., replaced_failures: _Optional[int] = ..., failed_before: _Optional[_Iterable[str]] = ..., changed_submissions: _Optional[_Iterable[str]] = ..., evidence_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., dropped_cases: _Optional[_Iterable[str]] = ..., step: _Optional[_Union[StepFacts, _Mapping]] = ...) -> None: ...
+    failing_dropped_cases: _containers.RepeatedScalarFieldContainer[str]
+    earlier_attempts: int
+    held_already: bool
+    reused_records: _containers.RepeatedScalarFieldContainer[str]
+    changed_judges: _containers.RepeatedCompositeFieldContainer[ChangedJudge]
+    lacking_evaluations: _containers.RepeatedScalarFieldContainer[str]
+    baseline_records: _containers.RepeatedScalarFieldContainer[str]
+    replaced_baselines: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, retained_cases: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[_Union[_correction_pb2.Correction, _Mapping]]] = ..., critical_records: _Optional[_Iterable[str]] = ..., rolled_back: _Optional[bool] = ..., open_effects: _Optional[_Iterable[str]] = ..., seen_cases: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., voided_records: _Optional[_Iterable[str]] = ..., baseline_id: _Optional[str] = ..., changed_components: _Optional[_Iterable[str]] = ..., digest_rolled_back: _Optional[bool] = ..., unanswered_holds: _Optional[_Iterable[_Union[UnansweredHold, _Mapping]]] = ..., critical_previews: _Optional[_Iterable[str]] = ..., release_id: _Optional[str] = ..., release_decision_id: _Optional[str] = ..., suites: _Optional[_Iterable[_Union[SuiteFacts, _Mapping]]] = ..., replaced_failures: _Optional[int] = ..., failed_before: _Optional[_Iterable[str]] = ..., changed_submissions: _Optional[_Iterable[str]] = ..., evidence_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., dropped_cases: _Optional[_Iterable[str]] = ..., step: _Optional[_Union[StepFacts, _Mapping]] = ..., failing_dropped_cases: _Optional[_Iterable[str]] = ..., earlier_attempts: _Optional[int] = ..., held_already: _Optional[bool] = ..., reused_records: _Optional[_Iterable[str]] = ..., changed_judges: _Optional[_Iterable[_Union[ChangedJudge, _Mapping]]] = ..., lacking_evaluations: _Optional[_Iterable[str]] = ..., baseline_records: _Optional[_Iterable[str]] = ..., replaced_baselines: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SuiteFacts(_message.Message):
     __slots__ = ("name", "lacks")
@@ -312,7 +347,7 @@ class TrialBasis(_message.Message):
     def __init__(self, previous_seq: _Optional[int] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., critical_records: _Optional[_Iterable[str]] = ..., added_critical_cases: _Optional[_Iterable[str]] = ..., stopped_by_hand: _Optional[bool] = ..., rolled_back: _Optional[bool] = ..., decision_voided: _Optional[bool] = ...) -> None: ...
 
 class Observed(_message.Message):
-    __slots__ = ("cases", "critical_cases", "effects", "stopped_trial", "failed_cases", "conflicts", "counted_again", "counted_again_hashes", "counts", "cut_batch", "completed_batches")
+    __slots__ = ("cases", "critical_cases", "effects", "stopped_trial", "failed_cases", "conflicts", "counted_again", "counted_again_hashes", "counts", "cut_batch", "completed_batches", "results_hash", "outcomes", "completed", "taken_back", "from_telemetry", "models")
     CASES_FIELD_NUMBER: _ClassVar[int]
     CRITICAL_CASES_FIELD_NUMBER: _ClassVar[int]
     EFFECTS_FIELD_NUMBER: _ClassVar[int]
@@ -324,6 +359,12 @@ class Observed(_message.Message):
     COUNTS_FIELD_NUMBER: _ClassVar[int]
     CUT_BATCH_FIELD_NUMBER: _ClassVar[int]
     COMPLETED_BATCHES_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_HASH_FIELD_NUMBER: _ClassVar[int]
+    OUTCOMES_FIELD_NUMBER: _ClassVar[int]
+    COMPLETED_FIELD_NUMBER: _ClassVar[int]
+    TAKEN_BACK_FIELD_NUMBER: _ClassVar[int]
+    FROM_TELEMETRY_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
     cases: _containers.RepeatedScalarFieldContainer[str]
     critical_cases: _containers.RepeatedScalarFieldContainer[str]
     effects: _containers.RepeatedCompositeFieldContainer[_release_pb2.TrackedEffect]
@@ -335,7 +376,13 @@ class Observed(_message.Message):
     counts: _trial_pb2.Counts
     cut_batch: _trial_pb2.Tally.CutBatch
     completed_batches: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, cases: _Optional[_Iterable[str]] = ..., critical_cases: _Optional[_Iterable[str]] = ..., effects: _Optional[_Iterable[_Union[_release_pb2.TrackedEffect, _Mapping]]] = ..., stopped_trial: _Optional[bool] = ..., failed_cases: _Optional[_Iterable[str]] = ..., conflicts: _Optional[_Iterable[str]] = ..., counted_again: _Optional[_Iterable[str]] = ..., counted_again_hashes: _Optional[_Iterable[str]] = ..., counts: _Optional[_Union[_trial_pb2.Counts, _Mapping]] = ..., cut_batch: _Optional[_Union[_trial_pb2.Tally.CutBatch, _Mapping]] = ..., completed_batches: _Optional[_Iterable[str]] = ...) -> None: ...
+    results_hash: str
+    outcomes: bytes
+    completed: _containers.RepeatedScalarFieldContainer[str]
+    taken_back: bytes
+    from_telemetry: bool
+    models: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, cases: _Optional[_Iterable[str]] = ..., critical_cases: _Optional[_Iterable[str]] = ..., effects: _Optional[_Iterable[_Union[_release_pb2.TrackedEffect, _Mapping]]] = ..., stopped_trial: _Optional[bool] = ..., failed_cases: _Optional[_Iterable[str]] = ..., conflicts: _Optional[_Iterable[str]] = ..., counted_again: _Optional[_Iterable[str]] = ..., counted_again_hashes: _Optional[_Iterable[str]] = ..., counts: _Optional[_Union[_trial_pb2.Counts, _Mapping]] = ..., cut_batch: _Optional[_Union[_trial_pb2.Tally.CutBatch, _Mapping]] = ..., completed_batches: _Optional[_Iterable[str]] = ..., results_hash: _Optional[str] = ..., outcomes: _Optional[bytes] = ..., completed: _Optional[_Iterable[str]] = ..., taken_back: _Optional[bytes] = ..., from_telemetry: _Optional[bool] = ..., models: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RedactRequest(_message.Message):
     __slots__ = ("record_id", "reason", "request_id")
@@ -346,3 +393,13 @@ class RedactRequest(_message.Message):
     reason: str
     request_id: str
     def __init__(self, record_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class ChangedJudge(_message.Message):
+    __slots__ = ("suite", "judge", "expected")
+    SUITE_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
+    suite: str
+    judge: str
+    expected: str
+    def __init__(self, suite: _Optional[str] = ..., judge: _Optional[str] = ..., expected: _Optional[str] = ...) -> None: ...

@@ -5,6 +5,7 @@ from releasegate.v1 import correction_pb2 as _correction_pb2
 from releasegate.v1 import decision_pb2 as _decision_pb2
 from releasegate.v1 import event_pb2 as _event_pb2
 from releasegate.v1 import evidence_pb2 as _evidence_pb2
+from releasegate.v1 import live_pb2 as _live_pb2
 from releasegate.v1 import policy_pb2 as _policy_pb2
 from releasegate.v1 import trial_pb2 as _trial_pb2
 from google.protobuf.internal import containers as _containers
@@ -16,7 +17,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Release(_message.Message):
-    __slots__ = ("id", "service", "candidate", "route", "decision_id", "policy", "sources", "waivers", "overridden_codes", "started", "promoted", "rolled_back", "environment", "stopped", "damaged", "approvers", "suites", "earlier_holds", "needs_review", "review", "current_since", "earlier_seconds")
+    __slots__ = ("id", "service", "candidate", "route", "decision_id", "policy", "sources", "waivers", "overridden_codes", "started", "promoted", "rolled_back", "environment", "stopped", "damaged", "approvers", "suites", "earlier_holds", "needs_review", "review", "current_since", "earlier_seconds", "dropped_cases", "dropped_count", "rejected", "rollback_voided_by", "alarms")
     ID_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
@@ -39,6 +40,11 @@ class Release(_message.Message):
     REVIEW_FIELD_NUMBER: _ClassVar[int]
     CURRENT_SINCE_FIELD_NUMBER: _ClassVar[int]
     EARLIER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_CASES_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_VOIDED_BY_FIELD_NUMBER: _ClassVar[int]
+    ALARMS_FIELD_NUMBER: _ClassVar[int]
     id: str
     service: str
     candidate: _evidence_pb2.Candidate
@@ -61,7 +67,12 @@ class Release(_message.Message):
     review: Act
     current_since: _timestamp_pb2.Timestamp
     earlier_seconds: float
-    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., route: _Optional[str] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., waivers: _Optional[_Iterable[_Union[_policy_pb2.Waiver, _Mapping]]] = ..., overridden_codes: _Optional[_Iterable[str]] = ..., started: _Optional[_Union[Act, _Mapping]] = ..., promoted: _Optional[_Union[Act, _Mapping]] = ..., rolled_back: _Optional[_Union[Act, _Mapping]] = ..., environment: _Optional[str] = ..., stopped: _Optional[_Union[Act, _Mapping]] = ..., damaged: _Optional[bool] = ..., approvers: _Optional[_Iterable[str]] = ..., suites: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., needs_review: _Optional[bool] = ..., review: _Optional[_Union[Act, _Mapping]] = ..., current_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., earlier_seconds: _Optional[float] = ...) -> None: ...
+    dropped_cases: _containers.RepeatedScalarFieldContainer[str]
+    dropped_count: int
+    rejected: Act
+    rollback_voided_by: str
+    alarms: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., route: _Optional[str] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., waivers: _Optional[_Iterable[_Union[_policy_pb2.Waiver, _Mapping]]] = ..., overridden_codes: _Optional[_Iterable[str]] = ..., started: _Optional[_Union[Act, _Mapping]] = ..., promoted: _Optional[_Union[Act, _Mapping]] = ..., rolled_back: _Optional[_Union[Act, _Mapping]] = ..., environment: _Optional[str] = ..., stopped: _Optional[_Union[Act, _Mapping]] = ..., damaged: _Optional[bool] = ..., approvers: _Optional[_Iterable[str]] = ..., suites: _Optional[_Iterable[str]] = ..., earlier_holds: _Optional[int] = ..., needs_review: _Optional[bool] = ..., review: _Optional[_Union[Act, _Mapping]] = ..., current_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., earlier_seconds: _Optional[float] = ..., dropped_cases: _Optional[_Iterable[str]] = ..., dropped_count: _Optional[int] = ..., rejected: _Optional[_Union[Act, _Mapping]] = ..., rollback_voided_by: _Optional[str] = ..., alarms: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Act(_message.Message):
     __slots__ = ("record_id", "caller", "time", "reason")
@@ -116,20 +127,29 @@ class ReleaseDecisionResponse(_message.Message):
     def __init__(self, release: _Optional[_Union[Release, _Mapping]] = ...) -> None: ...
 
 class RollbackRequest(_message.Message):
-    __slots__ = ("service", "leaving", "reason", "cases", "request_id", "environment")
+    __slots__ = ("service", "leaving", "reason", "cases", "request_id", "environment", "components")
+    class ComponentsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     LEAVING_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     CASES_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    COMPONENTS_FIELD_NUMBER: _ClassVar[int]
     service: str
     leaving: str
     reason: str
     cases: _containers.RepeatedScalarFieldContainer[str]
     request_id: str
     environment: str
-    def __init__(self, service: _Optional[str] = ..., leaving: _Optional[str] = ..., reason: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., request_id: _Optional[str] = ..., environment: _Optional[str] = ...) -> None: ...
+    components: _containers.ScalarMap[str, str]
+    def __init__(self, service: _Optional[str] = ..., leaving: _Optional[str] = ..., reason: _Optional[str] = ..., cases: _Optional[_Iterable[str]] = ..., request_id: _Optional[str] = ..., environment: _Optional[str] = ..., components: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class RollbackResponse(_message.Message):
     __slots__ = ("id", "service", "release_id", "from_candidate", "to_candidate", "reason", "cases", "effects", "notice", "receipt", "environment")
@@ -214,16 +234,18 @@ class ReconcileResponse(_message.Message):
     def __init__(self, event: _Optional[_Union[_event_pb2.Event, _Mapping]] = ...) -> None: ...
 
 class RetireRequest(_message.Message):
-    __slots__ = ("service", "case_id", "reason", "request_id")
+    __slots__ = ("service", "case_id", "reason", "request_id", "case_ids")
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     CASE_ID_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    CASE_IDS_FIELD_NUMBER: _ClassVar[int]
     service: str
     case_id: str
     reason: str
     request_id: str
-    def __init__(self, service: _Optional[str] = ..., case_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+    case_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, service: _Optional[str] = ..., case_id: _Optional[str] = ..., reason: _Optional[str] = ..., request_id: _Optional[str] = ..., case_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RetireResponse(_message.Message):
     __slots__ = ("event",)
@@ -248,15 +270,17 @@ class VoidResponse(_message.Message):
     def __init__(self, event: _Optional[_Union[_event_pb2.Event, _Mapping]] = ...) -> None: ...
 
 class GetStatusRequest(_message.Message):
-    __slots__ = ("service", "environment")
+    __slots__ = ("service", "environment", "without_timeline")
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    WITHOUT_TIMELINE_FIELD_NUMBER: _ClassVar[int]
     service: str
     environment: str
-    def __init__(self, service: _Optional[str] = ..., environment: _Optional[str] = ...) -> None: ...
+    without_timeline: bool
+    def __init__(self, service: _Optional[str] = ..., environment: _Optional[str] = ..., without_timeline: _Optional[bool] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("service", "current", "rollback_target", "release", "trial", "open_effects", "retained_cases", "timeline", "overridden", "alarms", "environments", "undecided")
+    __slots__ = ("service", "current", "rollback_target", "release", "trial", "open_effects", "retained_cases", "timeline", "overridden", "alarms", "environments", "undecided", "feed")
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     CURRENT_FIELD_NUMBER: _ClassVar[int]
     ROLLBACK_TARGET_FIELD_NUMBER: _ClassVar[int]
@@ -269,6 +293,7 @@ class GetStatusResponse(_message.Message):
     ALARMS_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
     UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    FEED_FIELD_NUMBER: _ClassVar[int]
     service: str
     current: _evidence_pb2.Candidate
     rollback_target: _evidence_pb2.Candidate
@@ -281,10 +306,11 @@ class GetStatusResponse(_message.Message):
     alarms: _containers.RepeatedScalarFieldContainer[str]
     environments: _containers.RepeatedCompositeFieldContainer[EnvironmentStatus]
     undecided: PendingStep
-    def __init__(self, service: _Optional[str] = ..., current: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., rollback_target: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., release: _Optional[_Union[Release, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., open_effects: _Optional[_Iterable[_Union[TrackedEffect, _Mapping]]] = ..., retained_cases: _Optional[_Iterable[_Union[RetainedCase, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., overridden: _Optional[bool] = ..., alarms: _Optional[_Iterable[str]] = ..., environments: _Optional[_Iterable[_Union[EnvironmentStatus, _Mapping]]] = ..., undecided: _Optional[_Union[PendingStep, _Mapping]] = ...) -> None: ...
+    feed: _containers.RepeatedCompositeFieldContainer[_live_pb2.FeedCount]
+    def __init__(self, service: _Optional[str] = ..., current: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., rollback_target: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., release: _Optional[_Union[Release, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., open_effects: _Optional[_Iterable[_Union[TrackedEffect, _Mapping]]] = ..., retained_cases: _Optional[_Iterable[_Union[RetainedCase, _Mapping]]] = ..., timeline: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., overridden: _Optional[bool] = ..., alarms: _Optional[_Iterable[str]] = ..., environments: _Optional[_Iterable[_Union[EnvironmentStatus, _Mapping]]] = ..., undecided: _Optional[_Union[PendingStep, _Mapping]] = ..., feed: _Optional[_Iterable[_Union[_live_pb2.FeedCount, _Mapping]]] = ...) -> None: ...
 
 class EnvironmentStatus(_message.Message):
-    __slots__ = ("name", "release", "rollback_target", "trial", "skipped_overrides", "pending", "alarms", "target_alarms", "rollback_target_id")
+    __slots__ = ("name", "release", "rollback_target", "trial", "skipped_overrides", "pending", "alarms", "target_alarms", "rollback_target_id", "watch", "previous_release")
     NAME_FIELD_NUMBER: _ClassVar[int]
     RELEASE_FIELD_NUMBER: _ClassVar[int]
     ROLLBACK_TARGET_FIELD_NUMBER: _ClassVar[int]
@@ -294,6 +320,8 @@ class EnvironmentStatus(_message.Message):
     ALARMS_FIELD_NUMBER: _ClassVar[int]
     TARGET_ALARMS_FIELD_NUMBER: _ClassVar[int]
     ROLLBACK_TARGET_ID_FIELD_NUMBER: _ClassVar[int]
+    WATCH_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_RELEASE_FIELD_NUMBER: _ClassVar[int]
     name: str
     release: Release
     rollback_target: _evidence_pb2.Candidate
@@ -303,31 +331,45 @@ class EnvironmentStatus(_message.Message):
     alarms: _containers.RepeatedScalarFieldContainer[str]
     target_alarms: _containers.RepeatedScalarFieldContainer[str]
     rollback_target_id: str
-    def __init__(self, name: _Optional[str] = ..., release: _Optional[_Union[Release, _Mapping]] = ..., rollback_target: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., skipped_overrides: _Optional[_Iterable[_Union[_evidence_pb2.Candidate, _Mapping]]] = ..., pending: _Optional[_Iterable[_Union[PendingStep, _Mapping]]] = ..., alarms: _Optional[_Iterable[str]] = ..., target_alarms: _Optional[_Iterable[str]] = ..., rollback_target_id: _Optional[str] = ...) -> None: ...
+    watch: _live_pb2.Watch
+    previous_release: Release
+    def __init__(self, name: _Optional[str] = ..., release: _Optional[_Union[Release, _Mapping]] = ..., rollback_target: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., trial: _Optional[_Union[_trial_pb2.Trial, _Mapping]] = ..., skipped_overrides: _Optional[_Iterable[_Union[_evidence_pb2.Candidate, _Mapping]]] = ..., pending: _Optional[_Iterable[_Union[PendingStep, _Mapping]]] = ..., alarms: _Optional[_Iterable[str]] = ..., target_alarms: _Optional[_Iterable[str]] = ..., rollback_target_id: _Optional[str] = ..., watch: _Optional[_Union[_live_pb2.Watch, _Mapping]] = ..., previous_release: _Optional[_Union[Release, _Mapping]] = ...) -> None: ...
 
 class PendingStep(_message.Message):
-    __slots__ = ("step", "subject_id", "candidate", "lacks", "commands")
+    __slots__ = ("step", "subject_id", "candidate", "lacks", "commands", "decision_id", "approvals", "rejections", "policy", "loosened")
     STEP_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_ID_FIELD_NUMBER: _ClassVar[int]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
     LACKS_FIELD_NUMBER: _ClassVar[int]
     COMMANDS_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    APPROVALS_FIELD_NUMBER: _ClassVar[int]
+    REJECTIONS_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    LOOSENED_FIELD_NUMBER: _ClassVar[int]
     step: str
     subject_id: str
     candidate: _evidence_pb2.Candidate
     lacks: _containers.RepeatedCompositeFieldContainer[_decision_pb2.Reason]
     commands: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, step: _Optional[str] = ..., subject_id: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., lacks: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., commands: _Optional[_Iterable[str]] = ...) -> None: ...
+    decision_id: str
+    approvals: _containers.RepeatedCompositeFieldContainer[Act]
+    rejections: _containers.RepeatedCompositeFieldContainer[Act]
+    policy: _policy_pb2.PolicyRef
+    loosened: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, step: _Optional[str] = ..., subject_id: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., lacks: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., commands: _Optional[_Iterable[str]] = ..., decision_id: _Optional[str] = ..., approvals: _Optional[_Iterable[_Union[Act, _Mapping]]] = ..., rejections: _Optional[_Iterable[_Union[Act, _Mapping]]] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., loosened: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListServicesRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class ListServicesResponse(_message.Message):
-    __slots__ = ("services",)
+    __slots__ = ("services", "feed")
     SERVICES_FIELD_NUMBER: _ClassVar[int]
+    FEED_FIELD_NUMBER: _ClassVar[int]
     services: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, services: _Optional[_Iterable[str]] = ...) -> None: ...
+    feed: _containers.RepeatedCompositeFieldContainer[_live_pb2.FeedCount]
+    def __init__(self, services: _Optional[_Iterable[str]] = ..., feed: _Optional[_Iterable[_Union[_live_pb2.FeedCount, _Mapping]]] = ...) -> None: ...
 
 class GetPlanRequest(_message.Message):
     __slots__ = ("service", "policy")
@@ -356,19 +398,28 @@ class GetPlanResponse(_message.Message):
     def __init__(self, service: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., required: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[_policy_pb2.PolicySpec, _Mapping]] = ..., corrections: _Optional[_Iterable[_Union[_correction_pb2.Correction, _Mapping]]] = ..., passed_before: _Optional[_Iterable[str]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class GetRolloutRequest(_message.Message):
-    __slots__ = ("service", "digest", "environment", "include_next_step")
+    __slots__ = ("service", "digest", "environment", "include_next_step", "components")
+    class ComponentsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_NEXT_STEP_FIELD_NUMBER: _ClassVar[int]
+    COMPONENTS_FIELD_NUMBER: _ClassVar[int]
     service: str
     digest: str
     environment: str
     include_next_step: bool
-    def __init__(self, service: _Optional[str] = ..., digest: _Optional[str] = ..., environment: _Optional[str] = ..., include_next_step: _Optional[bool] = ...) -> None: ...
+    components: _containers.ScalarMap[str, str]
+    def __init__(self, service: _Optional[str] = ..., digest: _Optional[str] = ..., environment: _Optional[str] = ..., include_next_step: _Optional[bool] = ..., components: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class GetRolloutResponse(_message.Message):
-    __slots__ = ("state", "decision_id", "release_id", "codes", "overridden", "next_step", "running_trial_id")
+    __slots__ = ("state", "decision_id", "release_id", "codes", "overridden", "next_step", "running_trial_id", "candidate")
     STATE_FIELD_NUMBER: _ClassVar[int]
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -376,6 +427,7 @@ class GetRolloutResponse(_message.Message):
     OVERRIDDEN_FIELD_NUMBER: _ClassVar[int]
     NEXT_STEP_FIELD_NUMBER: _ClassVar[int]
     RUNNING_TRIAL_ID_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATE_FIELD_NUMBER: _ClassVar[int]
     state: str
     decision_id: str
     release_id: str
@@ -383,7 +435,8 @@ class GetRolloutResponse(_message.Message):
     overridden: bool
     next_step: PendingStep
     running_trial_id: str
-    def __init__(self, state: _Optional[str] = ..., decision_id: _Optional[str] = ..., release_id: _Optional[str] = ..., codes: _Optional[_Iterable[str]] = ..., overridden: _Optional[bool] = ..., next_step: _Optional[_Union[PendingStep, _Mapping]] = ..., running_trial_id: _Optional[str] = ...) -> None: ...
+    candidate: _evidence_pb2.Candidate
+    def __init__(self, state: _Optional[str] = ..., decision_id: _Optional[str] = ..., release_id: _Optional[str] = ..., codes: _Optional[_Iterable[str]] = ..., overridden: _Optional[bool] = ..., next_step: _Optional[_Union[PendingStep, _Mapping]] = ..., running_trial_id: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ...) -> None: ...
 
 class ListReleasesRequest(_message.Message):
     __slots__ = ("service", "since", "until", "include_trials", "page_size", "page_token", "environment", "only")
@@ -406,9 +459,11 @@ class ListReleasesRequest(_message.Message):
     def __init__(self, service: _Optional[str] = ..., since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., include_trials: _Optional[bool] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., environment: _Optional[str] = ..., only: _Optional[str] = ...) -> None: ...
 
 class ListReleasesResponse(_message.Message):
-    __slots__ = ("releases", "next_page_token")
+    __slots__ = ("releases", "next_page_token", "previous_page_token")
     RELEASES_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     releases: _containers.RepeatedCompositeFieldContainer[Release]
     next_page_token: str
-    def __init__(self, releases: _Optional[_Iterable[_Union[Release, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    previous_page_token: str
+    def __init__(self, releases: _Optional[_Iterable[_Union[Release, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., previous_page_token: _Optional[str] = ...) -> None: ...

@@ -3,10 +3,13 @@
 import grpc
 import warnings
 
+from releasegate.v1 import access_pb2 as releasegate_dot_v1_dot_access__pb2
 from releasegate.v1 import approval_pb2 as releasegate_dot_v1_dot_approval__pb2
 from releasegate.v1 import audit_pb2 as releasegate_dot_v1_dot_audit__pb2
+from releasegate.v1 import baseline_pb2 as releasegate_dot_v1_dot_baseline__pb2
 from releasegate.v1 import correction_pb2 as releasegate_dot_v1_dot_correction__pb2
 from releasegate.v1 import decision_pb2 as releasegate_dot_v1_dot_decision__pb2
+from releasegate.v1 import live_pb2 as releasegate_dot_v1_dot_live__pb2
 from releasegate.v1 import policy_pb2 as releasegate_dot_v1_dot_policy__pb2
 from releasegate.v1 import record_pb2 as releasegate_dot_v1_dot_record__pb2
 from releasegate.v1 import release_pb2 as releasegate_dot_v1_dot_release__pb2
@@ -60,6 +63,11 @@ class GateServiceStub:
                 request_serializer=releasegate_dot_v1_dot_submission__pb2.ListSubmissionsRequest.SerializeToString,
                 response_deserializer=releasegate_dot_v1_dot_submission__pb2.ListSubmissionsResponse.FromString,
                 _registered_method=True)
+        self.RecordBaseline = channel.unary_unary(
+                '/releasegate.v1.GateService/RecordBaseline',
+                request_serializer=releasegate_dot_v1_dot_baseline__pb2.RecordBaselineRequest.SerializeToString,
+                response_deserializer=releasegate_dot_v1_dot_baseline__pb2.RecordBaselineResponse.FromString,
+                _registered_method=True)
         self.GetDecision = channel.unary_unary(
                 '/releasegate.v1.GateService/GetDecision',
                 request_serializer=releasegate_dot_v1_dot_decision__pb2.GetDecisionRequest.SerializeToString,
@@ -85,6 +93,11 @@ class GateServiceStub:
                 request_serializer=releasegate_dot_v1_dot_policy__pb2.GetPolicyRequest.SerializeToString,
                 response_deserializer=releasegate_dot_v1_dot_policy__pb2.GetPolicyResponse.FromString,
                 _registered_method=True)
+        self.ActivatePolicy = channel.unary_unary(
+                '/releasegate.v1.GateService/ActivatePolicy',
+                request_serializer=releasegate_dot_v1_dot_policy__pb2.ActivatePolicyRequest.SerializeToString,
+                response_deserializer=releasegate_dot_v1_dot_policy__pb2.ActivatePolicyResponse.FromString,
+                _registered_method=True)
         self.GetPlan = channel.unary_unary(
                 '/releasegate.v1.GateService/GetPlan',
                 request_serializer=releasegate_dot_v1_dot_release__pb2.GetPlanRequest.SerializeToString,
@@ -99,6 +112,11 @@ class GateServiceStub:
                 '/releasegate.v1.GateService/ObserveTrial',
                 request_serializer=releasegate_dot_v1_dot_trial__pb2.ObserveTrialRequest.SerializeToString,
                 response_deserializer=releasegate_dot_v1_dot_trial__pb2.ObserveTrialResponse.FromString,
+                _registered_method=True)
+        self.Observe = channel.unary_unary(
+                '/releasegate.v1.GateService/Observe',
+                request_serializer=releasegate_dot_v1_dot_live__pb2.ObserveRequest.SerializeToString,
+                response_deserializer=releasegate_dot_v1_dot_live__pb2.ObserveResponse.FromString,
                 _registered_method=True)
         self.GetTrial = channel.unary_unary(
                 '/releasegate.v1.GateService/GetTrial',
@@ -210,6 +228,11 @@ class GateServiceStub:
                 request_serializer=releasegate_dot_v1_dot_release__pb2.ListReleasesRequest.SerializeToString,
                 response_deserializer=releasegate_dot_v1_dot_release__pb2.ListReleasesResponse.FromString,
                 _registered_method=True)
+        self.GetAccess = channel.unary_unary(
+                '/releasegate.v1.GateService/GetAccess',
+                request_serializer=releasegate_dot_v1_dot_access__pb2.GetAccessRequest.SerializeToString,
+                response_deserializer=releasegate_dot_v1_dot_access__pb2.GetAccessResponse.FromString,
+                _registered_method=True)
         self.ExportRecords = channel.unary_unary(
                 '/releasegate.v1.GateService/ExportRecords',
                 request_serializer=releasegate_dot_v1_dot_audit__pb2.ExportRecordsRequest.SerializeToString,
@@ -272,6 +295,13 @@ class GateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RecordBaseline(self, request, context):
+        """Records a new measurement of the current release, or a change of judge.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetDecision(self, request, context):
         """Returns one decision.
         """
@@ -307,6 +337,13 @@ class GateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ActivatePolicy(self, request, context):
+        """Puts a version of a policy back in force on every replica.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetPlan(self, request, context):
         """Says what a candidate of a service will have to show.
         """
@@ -323,6 +360,13 @@ class GateServiceServicer:
 
     def ObserveTrial(self, request, context):
         """Records live observations.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Observe(self, request, context):
+        """Records live observations of a candidate, for its trial, or as the current release.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -482,6 +526,13 @@ class GateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetAccess(self, request, context):
+        """Says who could do what at some time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ExportRecords(self, request, context):
         """Returns the chain, a stretch at a time.
         """
@@ -549,6 +600,11 @@ def add_GateServiceServicer_to_server(servicer, server):
                     request_deserializer=releasegate_dot_v1_dot_submission__pb2.ListSubmissionsRequest.FromString,
                     response_serializer=releasegate_dot_v1_dot_submission__pb2.ListSubmissionsResponse.SerializeToString,
             ),
+            'RecordBaseline': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordBaseline,
+                    request_deserializer=releasegate_dot_v1_dot_baseline__pb2.RecordBaselineRequest.FromString,
+                    response_serializer=releasegate_dot_v1_dot_baseline__pb2.RecordBaselineResponse.SerializeToString,
+            ),
             'GetDecision': grpc.unary_unary_rpc_method_handler(
                     servicer.GetDecision,
                     request_deserializer=releasegate_dot_v1_dot_decision__pb2.GetDecisionRequest.FromString,
@@ -574,6 +630,11 @@ def add_GateServiceServicer_to_server(servicer, server):
                     request_deserializer=releasegate_dot_v1_dot_policy__pb2.GetPolicyRequest.FromString,
                     response_serializer=releasegate_dot_v1_dot_policy__pb2.GetPolicyResponse.SerializeToString,
             ),
+            'ActivatePolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.ActivatePolicy,
+                    request_deserializer=releasegate_dot_v1_dot_policy__pb2.ActivatePolicyRequest.FromString,
+                    response_serializer=releasegate_dot_v1_dot_policy__pb2.ActivatePolicyResponse.SerializeToString,
+            ),
             'GetPlan': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPlan,
                     request_deserializer=releasegate_dot_v1_dot_release__pb2.GetPlanRequest.FromString,
@@ -588,6 +649,11 @@ def add_GateServiceServicer_to_server(servicer, server):
                     servicer.ObserveTrial,
                     request_deserializer=releasegate_dot_v1_dot_trial__pb2.ObserveTrialRequest.FromString,
                     response_serializer=releasegate_dot_v1_dot_trial__pb2.ObserveTrialResponse.SerializeToString,
+            ),
+            'Observe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Observe,
+                    request_deserializer=releasegate_dot_v1_dot_live__pb2.ObserveRequest.FromString,
+                    response_serializer=releasegate_dot_v1_dot_live__pb2.ObserveResponse.SerializeToString,
             ),
             'GetTrial': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTrial,
@@ -698,6 +764,11 @@ def add_GateServiceServicer_to_server(servicer, server):
                     servicer.ListReleases,
                     request_deserializer=releasegate_dot_v1_dot_release__pb2.ListReleasesRequest.FromString,
                     response_serializer=releasegate_dot_v1_dot_release__pb2.ListReleasesResponse.SerializeToString,
+            ),
+            'GetAccess': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetAccess,
+                    request_deserializer=releasegate_dot_v1_dot_access__pb2.GetAccessRequest.FromString,
+                    response_serializer=releasegate_dot_v1_dot_access__pb2.GetAccessResponse.SerializeToString,
             ),
             'ExportRecords': grpc.unary_unary_rpc_method_handler(
                     servicer.ExportRecords,
@@ -817,6 +888,33 @@ class GateService:
             '/releasegate.v1.GateService/ListSubmissions',
             releasegate_dot_v1_dot_submission__pb2.ListSubmissionsRequest.SerializeToString,
             releasegate_dot_v1_dot_submission__pb2.ListSubmissionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordBaseline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/releasegate.v1.GateService/RecordBaseline',
+            releasegate_dot_v1_dot_baseline__pb2.RecordBaselineRequest.SerializeToString,
+            releasegate_dot_v1_dot_baseline__pb2.RecordBaselineResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -963,6 +1061,33 @@ class GateService:
             _registered_method=True)
 
     @staticmethod
+    def ActivatePolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/releasegate.v1.GateService/ActivatePolicy',
+            releasegate_dot_v1_dot_policy__pb2.ActivatePolicyRequest.SerializeToString,
+            releasegate_dot_v1_dot_policy__pb2.ActivatePolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetPlan(request,
             target,
             options=(),
@@ -1033,6 +1158,33 @@ class GateService:
             '/releasegate.v1.GateService/ObserveTrial',
             releasegate_dot_v1_dot_trial__pb2.ObserveTrialRequest.SerializeToString,
             releasegate_dot_v1_dot_trial__pb2.ObserveTrialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Observe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/releasegate.v1.GateService/Observe',
+            releasegate_dot_v1_dot_live__pb2.ObserveRequest.SerializeToString,
+            releasegate_dot_v1_dot_live__pb2.ObserveResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1627,6 +1779,33 @@ class GateService:
             '/releasegate.v1.GateService/ListReleases',
             releasegate_dot_v1_dot_release__pb2.ListReleasesRequest.SerializeToString,
             releasegate_dot_v1_dot_release__pb2.ListReleasesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetAccess(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/releasegate.v1.GateService/GetAccess',
+            releasegate_dot_v1_dot_access__pb2.GetAccessRequest.SerializeToString,
+            releasegate_dot_v1_dot_access__pb2.GetAccessResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -124,3 +124,64 @@ class Brief(_message.Message):
     observations: int
     decision_cut: bool
     def __init__(self, body: _Optional[_Union[_record_pb2.RecordBody, _Mapping]] = ..., reasons: _Optional[_Iterable[_Union[Brief.Count, _Mapping]]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., observations: _Optional[int] = ..., decision_cut: _Optional[bool] = ...) -> None: ...
+
+class Judge(_message.Message):
+    __slots__ = ("suite", "name", "first", "first_seq", "changed_seq")
+    SUITE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    FIRST_SEQ_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_SEQ_FIELD_NUMBER: _ClassVar[int]
+    suite: str
+    name: str
+    first: str
+    first_seq: int
+    changed_seq: int
+    def __init__(self, suite: _Optional[str] = ..., name: _Optional[str] = ..., first: _Optional[str] = ..., first_seq: _Optional[int] = ..., changed_seq: _Optional[int] = ...) -> None: ...
+
+class LiveWork(_message.Message):
+    __slots__ = ("release_id", "time", "ms", "crashed", "conversation", "models", "grades", "settles", "counted", "turns")
+    class Grade(_message.Message):
+        __slots__ = ("label", "low", "high")
+        LABEL_FIELD_NUMBER: _ClassVar[int]
+        LOW_FIELD_NUMBER: _ClassVar[int]
+        HIGH_FIELD_NUMBER: _ClassVar[int]
+        label: bool
+        low: float
+        high: float
+        def __init__(self, label: _Optional[bool] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
+    class GradesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: LiveWork.Grade
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[LiveWork.Grade, _Mapping]] = ...) -> None: ...
+    class TurnsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _evidence_pb2.Measurement
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_evidence_pb2.Measurement, _Mapping]] = ...) -> None: ...
+    RELEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    MS_FIELD_NUMBER: _ClassVar[int]
+    CRASHED_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
+    GRADES_FIELD_NUMBER: _ClassVar[int]
+    SETTLES_FIELD_NUMBER: _ClassVar[int]
+    COUNTED_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    release_id: str
+    time: int
+    ms: float
+    crashed: bool
+    conversation: str
+    models: _containers.RepeatedScalarFieldContainer[str]
+    grades: _containers.MessageMap[str, LiveWork.Grade]
+    settles: int
+    counted: _evidence_pb2.Measurement
+    turns: _containers.MessageMap[str, _evidence_pb2.Measurement]
+    def __init__(self, release_id: _Optional[str] = ..., time: _Optional[int] = ..., ms: _Optional[float] = ..., crashed: _Optional[bool] = ..., conversation: _Optional[str] = ..., models: _Optional[_Iterable[str]] = ..., grades: _Optional[_Mapping[str, LiveWork.Grade]] = ..., settles: _Optional[int] = ..., counted: _Optional[_Union[_evidence_pb2.Measurement, _Mapping]] = ..., turns: _Optional[_Mapping[str, _evidence_pb2.Measurement]] = ...) -> None: ...

@@ -28,7 +28,7 @@ from releasegate.v1 import evidence_pb2 as releasegate_dot_v1_dot_evidence__pb2
 from releasegate.v1 import policy_pb2 as releasegate_dot_v1_dot_policy__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1freleasegate/v1/submission.proto\x12\x0ereleasegate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dreleasegate/v1/decision.proto\x1a\x1dreleasegate/v1/evidence.proto\x1a\x1breleasegate/v1/policy.proto\"\xa0\x03\n\rSubmitRequest\x12\x10\n\x08required\x18\x01 \x03(\t\x12\x31\n\x0cmeasurements\x18\x02 \x03(\x0b\x32\x1b.releasegate.v1.Measurement\x12\x0f\n\x07service\x18\x03 \x01(\t\x12,\n\tcandidate\x18\x04 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12\r\n\x05suite\x18\x05 \x01(\t\x12\r\n\x05shard\x18\x06 \x01(\r\x12\x0e\n\x06shards\x18\x07 \x01(\r\x12\x0e\n\x06policy\x18\x08 \x01(\t\x12\x12\n\nincomplete\x18\t \x01(\t\x12\'\n\x07sources\x18\n \x03(\x0b\x32\x16.releasegate.v1.Source\x12;\n\x07\x63ontext\x18\x0b \x03(\x0b\x32*.releasegate.v1.SubmitRequest.ContextEntry\x12\x0f\n\x07preview\x18\x0c \x01(\x08\x12\x12\n\nrequest_id\x18\r \x01(\t\x1a.\n\x0c\x43ontextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Q\n\x0eSubmitResponse\x12.\n\nsubmission\x18\x01 \x01(\x0b\x32\x1a.releasegate.v1.Submission\x12\x0f\n\x07missing\x18\x02 \x03(\t\"\x9b\x03\n\nSubmission\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\tcandidate\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12\r\n\x05suite\x18\x03 \x01(\t\x12\r\n\x05shard\x18\x04 \x01(\r\x12\x0e\n\x06shards\x18\x05 \x01(\r\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07senders\x18\x07 \x03(\t\x12\x12\n\ncase_count\x18\x08 \x01(\r\x12\x0e\n\x06\x66\x61iled\x18\t \x01(\r\x12\x14\n\x0c\x66\x61iled_cases\x18\n \x03(\t\x12\x10\n\x08\x63ritical\x18\x0b \x01(\r\x12\x0f\n\x07preview\x18\x0c \x01(\x08\x12\x10\n\x08replaces\x18\r \x01(\t\x12\x0f\n\x07refused\x18\x0e \x01(\t\x12)\n\x06policy\x18\x0f \x01(\x0b\x32\x19.releasegate.v1.PolicyRef\x12(\n\x07receipt\x18\x10 \x01(\x0b\x32\x17.releasegate.v1.Receipt\x12\x15\n\rpolicy_folder\x18\x11 \x01(\t\"x\n\x16ListSubmissionsRequest\x12\x0f\n\x07service\x18\x01 \x01(\t\x12,\n\tcandidate\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12\x0e\n\x06policy\x18\x03 \x01(\t\x12\x0f\n\x07preview\x18\x04 \x01(\x08\"[\n\x17ListSubmissionsResponse\x12/\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\x1a.releasegate.v1.Submission\x12\x0f\n\x07missing\x18\x02 \x03(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1freleasegate/v1/submission.proto\x12\x0ereleasegate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dreleasegate/v1/decision.proto\x1a\x1dreleasegate/v1/evidence.proto\x1a\x1breleasegate/v1/policy.proto\"\xc2\x03\n\rSubmitRequest\x12\x10\n\x08required\x18\x01 \x03(\t\x12\x31\n\x0cmeasurements\x18\x02 \x03(\x0b\x32\x1b.releasegate.v1.Measurement\x12\x0f\n\x07service\x18\x03 \x01(\t\x12,\n\tcandidate\x18\x04 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12\r\n\x05suite\x18\x05 \x01(\t\x12\r\n\x05shard\x18\x06 \x01(\r\x12\x0e\n\x06shards\x18\x07 \x01(\r\x12\x0e\n\x06policy\x18\x08 \x01(\t\x12\x12\n\nincomplete\x18\t \x01(\t\x12\'\n\x07sources\x18\n \x03(\x0b\x32\x16.releasegate.v1.Source\x12;\n\x07\x63ontext\x18\x0b \x03(\x0b\x32*.releasegate.v1.SubmitRequest.ContextEntry\x12\x0f\n\x07preview\x18\x0c \x01(\x08\x12\x12\n\nrequest_id\x18\r \x01(\t\x12\x11\n\texit_code\x18\x0f \x01(\x05\x12\r\n\x05judge\x18\x10 \x01(\t\x1a.\n\x0c\x43ontextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Q\n\x0eSubmitResponse\x12.\n\nsubmission\x18\x01 \x01(\x0b\x32\x1a.releasegate.v1.Submission\x12\x0f\n\x07missing\x18\x02 \x03(\t\"\xa1\x04\n\nSubmission\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\tcandidate\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12\r\n\x05suite\x18\x03 \x01(\t\x12\r\n\x05shard\x18\x04 \x01(\r\x12\x0e\n\x06shards\x18\x05 \x01(\r\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07senders\x18\x07 \x03(\t\x12\x12\n\ncase_count\x18\x08 \x01(\r\x12\x0e\n\x06\x66\x61iled\x18\t \x01(\r\x12\x14\n\x0c\x66\x61iled_cases\x18\n \x03(\t\x12\x10\n\x08\x63ritical\x18\x0b \x01(\r\x12\x0f\n\x07preview\x18\x0c \x01(\x08\x12\x10\n\x08replaces\x18\r \x01(\t\x12\x0f\n\x07refused\x18\x0e \x01(\t\x12)\n\x06policy\x18\x0f \x01(\x0b\x32\x19.releasegate.v1.PolicyRef\x12(\n\x07receipt\x18\x10 \x01(\x0b\x32\x17.releasegate.v1.Receipt\x12\x15\n\rpolicy_folder\x18\x11 \x01(\t\x12\r\n\x05judge\x18\x12 \x01(\t\x12\x14\n\x0cresults_hash\x18\x13 \x01(\t\x12\x14\n\x0cunmistakable\x18\x14 \x01(\x08\x12\x10\n\x08\x61ttempts\x18\x15 \x01(\r\x12\x12\n\nincomplete\x18\x16 \x01(\t\x12\x11\n\texit_code\x18\x17 \x01(\x05\x12\x10\n\x08loosened\x18\x18 \x03(\t\"x\n\x16ListSubmissionsRequest\x12\x0f\n\x07service\x18\x01 \x01(\t\x12,\n\tcandidate\x18\x02 \x01(\x0b\x32\x19.releasegate.v1.Candidate\x12\x0e\n\x06policy\x18\x03 \x01(\t\x12\x0f\n\x07preview\x18\x04 \x01(\x08\"[\n\x17ListSubmissionsResponse\x12/\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\x1a.releasegate.v1.Submission\x12\x0f\n\x07missing\x18\x02 \x03(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,15 +38,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SUBMITREQUEST_CONTEXTENTRY']._loaded_options = None
   _globals['_SUBMITREQUEST_CONTEXTENTRY']._serialized_options = b'8\001'
   _globals['_SUBMITREQUEST']._serialized_start=176
-  _globals['_SUBMITREQUEST']._serialized_end=592
-  _globals['_SUBMITREQUEST_CONTEXTENTRY']._serialized_start=546
-  _globals['_SUBMITREQUEST_CONTEXTENTRY']._serialized_end=592
-  _globals['_SUBMITRESPONSE']._serialized_start=594
-  _globals['_SUBMITRESPONSE']._serialized_end=675
-  _globals['_SUBMISSION']._serialized_start=678
-  _globals['_SUBMISSION']._serialized_end=1089
-  _globals['_LISTSUBMISSIONSREQUEST']._serialized_start=1091
-  _globals['_LISTSUBMISSIONSREQUEST']._serialized_end=1211
-  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_start=1213
-  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_end=1304
+  _globals['_SUBMITREQUEST']._serialized_end=626
+  _globals['_SUBMITREQUEST_CONTEXTENTRY']._serialized_start=580
+  _globals['_SUBMITREQUEST_CONTEXTENTRY']._serialized_end=626
+  _globals['_SUBMITRESPONSE']._serialized_start=628
+  _globals['_SUBMITRESPONSE']._serialized_end=709
+  _globals['_SUBMISSION']._serialized_start=712
+  _globals['_SUBMISSION']._serialized_end=1257
+  _globals['_LISTSUBMISSIONSREQUEST']._serialized_start=1259
+  _globals['_LISTSUBMISSIONSREQUEST']._serialized_end=1379
+  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_start=1381
+  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_end=1472
 # @@protoc_insertion_point(module_scope)

@@ -13,7 +13,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SubmitRequest(_message.Message):
-    __slots__ = ("required", "measurements", "service", "candidate", "suite", "shard", "shards", "policy", "incomplete", "sources", "context", "preview", "request_id")
+    __slots__ = ("required", "measurements", "service", "candidate", "suite", "shard", "shards", "policy", "incomplete", "sources", "context", "preview", "request_id", "exit_code", "judge")
     class ContextEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -34,6 +34,8 @@ class SubmitRequest(_message.Message):
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     PREVIEW_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
     required: _containers.RepeatedScalarFieldContainer[str]
     measurements: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
     service: str
@@ -47,7 +49,9 @@ class SubmitRequest(_message.Message):
     context: _containers.ScalarMap[str, str]
     preview: bool
     request_id: str
-    def __init__(self, required: _Optional[_Iterable[str]] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., suite: _Optional[str] = ..., shard: _Optional[int] = ..., shards: _Optional[int] = ..., policy: _Optional[str] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., context: _Optional[_Mapping[str, str]] = ..., preview: _Optional[bool] = ..., request_id: _Optional[str] = ...) -> None: ...
+    exit_code: int
+    judge: str
+    def __init__(self, required: _Optional[_Iterable[str]] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., suite: _Optional[str] = ..., shard: _Optional[int] = ..., shards: _Optional[int] = ..., policy: _Optional[str] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., context: _Optional[_Mapping[str, str]] = ..., preview: _Optional[bool] = ..., request_id: _Optional[str] = ..., exit_code: _Optional[int] = ..., judge: _Optional[str] = ...) -> None: ...
 
 class SubmitResponse(_message.Message):
     __slots__ = ("submission", "missing")
@@ -58,7 +62,7 @@ class SubmitResponse(_message.Message):
     def __init__(self, submission: _Optional[_Union[Submission, _Mapping]] = ..., missing: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Submission(_message.Message):
-    __slots__ = ("id", "candidate", "suite", "shard", "shards", "time", "senders", "case_count", "failed", "failed_cases", "critical", "preview", "replaces", "refused", "policy", "receipt", "policy_folder")
+    __slots__ = ("id", "candidate", "suite", "shard", "shards", "time", "senders", "case_count", "failed", "failed_cases", "critical", "preview", "replaces", "refused", "policy", "receipt", "policy_folder", "judge", "results_hash", "unmistakable", "attempts", "incomplete", "exit_code", "loosened")
     ID_FIELD_NUMBER: _ClassVar[int]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
     SUITE_FIELD_NUMBER: _ClassVar[int]
@@ -76,6 +80,13 @@ class Submission(_message.Message):
     POLICY_FIELD_NUMBER: _ClassVar[int]
     RECEIPT_FIELD_NUMBER: _ClassVar[int]
     POLICY_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_HASH_FIELD_NUMBER: _ClassVar[int]
+    UNMISTAKABLE_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
+    EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
+    LOOSENED_FIELD_NUMBER: _ClassVar[int]
     id: str
     candidate: _evidence_pb2.Candidate
     suite: str
@@ -93,7 +104,14 @@ class Submission(_message.Message):
     policy: _policy_pb2.PolicyRef
     receipt: _decision_pb2.Receipt
     policy_folder: str
-    def __init__(self, id: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., suite: _Optional[str] = ..., shard: _Optional[int] = ..., shards: _Optional[int] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., senders: _Optional[_Iterable[str]] = ..., case_count: _Optional[int] = ..., failed: _Optional[int] = ..., failed_cases: _Optional[_Iterable[str]] = ..., critical: _Optional[int] = ..., preview: _Optional[bool] = ..., replaces: _Optional[str] = ..., refused: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., policy_folder: _Optional[str] = ...) -> None: ...
+    judge: str
+    results_hash: str
+    unmistakable: bool
+    attempts: int
+    incomplete: str
+    exit_code: int
+    loosened: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., suite: _Optional[str] = ..., shard: _Optional[int] = ..., shards: _Optional[int] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., senders: _Optional[_Iterable[str]] = ..., case_count: _Optional[int] = ..., failed: _Optional[int] = ..., failed_cases: _Optional[_Iterable[str]] = ..., critical: _Optional[int] = ..., preview: _Optional[bool] = ..., replaces: _Optional[str] = ..., refused: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., policy_folder: _Optional[str] = ..., judge: _Optional[str] = ..., results_hash: _Optional[str] = ..., unmistakable: _Optional[bool] = ..., attempts: _Optional[int] = ..., incomplete: _Optional[str] = ..., exit_code: _Optional[int] = ..., loosened: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListSubmissionsRequest(_message.Message):
     __slots__ = ("service", "candidate", "policy", "preview")

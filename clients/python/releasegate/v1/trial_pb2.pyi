@@ -13,7 +13,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Trial(_message.Message):
-    __slots__ = ("id", "service", "candidate", "decision_id", "policy", "terms", "start_time", "state", "reasons", "ending", "tally", "receipt", "environment", "carried", "rates", "facts_version")
+    __slots__ = ("id", "service", "candidate", "decision_id", "policy", "terms", "start_time", "state", "reasons", "ending", "tally", "receipt", "environment", "carried", "rates", "facts_version", "control", "graded", "evidence")
     ID_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     CANDIDATE_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,9 @@ class Trial(_message.Message):
     CARRIED_FIELD_NUMBER: _ClassVar[int]
     RATES_FIELD_NUMBER: _ClassVar[int]
     FACTS_VERSION_FIELD_NUMBER: _ClassVar[int]
+    CONTROL_FIELD_NUMBER: _ClassVar[int]
+    GRADED_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     id: str
     service: str
     candidate: _evidence_pb2.Candidate
@@ -46,10 +49,13 @@ class Trial(_message.Message):
     carried: Counts
     rates: _containers.RepeatedCompositeFieldContainer[TrialRate]
     facts_version: int
-    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., terms: _Optional[_Union[_policy_pb2.TrialTerms, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., ending: _Optional[str] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., environment: _Optional[str] = ..., carried: _Optional[_Union[Counts, _Mapping]] = ..., rates: _Optional[_Iterable[_Union[TrialRate, _Mapping]]] = ..., facts_version: _Optional[int] = ...) -> None: ...
+    control: Counts
+    graded: float
+    evidence: ControlEvidence
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., candidate: _Optional[_Union[_evidence_pb2.Candidate, _Mapping]] = ..., decision_id: _Optional[str] = ..., policy: _Optional[_Union[_policy_pb2.PolicyRef, _Mapping]] = ..., terms: _Optional[_Union[_policy_pb2.TrialTerms, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[str] = ..., reasons: _Optional[_Iterable[_Union[_decision_pb2.Reason, _Mapping]]] = ..., ending: _Optional[str] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., receipt: _Optional[_Union[_decision_pb2.Receipt, _Mapping]] = ..., environment: _Optional[str] = ..., carried: _Optional[_Union[Counts, _Mapping]] = ..., rates: _Optional[_Iterable[_Union[TrialRate, _Mapping]]] = ..., facts_version: _Optional[int] = ..., control: _Optional[_Union[Counts, _Mapping]] = ..., graded: _Optional[float] = ..., evidence: _Optional[_Union[ControlEvidence, _Mapping]] = ...) -> None: ...
 
 class Tally(_message.Message):
-    __slots__ = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "slowest", "voided_records", "cut_batches", "ambiguous_effects", "unreported", "timed", "slow", "voided", "more_cut_batches", "held", "rule_error")
+    __slots__ = ("observations", "verdicts", "failures", "errors", "false_refusals", "critical", "unmeasured", "slowest", "voided_records", "cut_batches", "ambiguous_effects", "unreported", "timed", "slow", "voided", "more_cut_batches", "held", "rule_error", "refusals_unreported", "models")
     class Slowest(_message.Message):
         __slots__ = ("max_ms", "ms", "case_id")
         MAX_MS_FIELD_NUMBER: _ClassVar[int]
@@ -95,6 +101,8 @@ class Tally(_message.Message):
     MORE_CUT_BATCHES_FIELD_NUMBER: _ClassVar[int]
     HELD_FIELD_NUMBER: _ClassVar[int]
     RULE_ERROR_FIELD_NUMBER: _ClassVar[int]
+    REFUSALS_UNREPORTED_FIELD_NUMBER: _ClassVar[int]
+    MODELS_FIELD_NUMBER: _ClassVar[int]
     observations: int
     verdicts: int
     failures: int
@@ -113,23 +121,29 @@ class Tally(_message.Message):
     more_cut_batches: int
     held: _containers.RepeatedCompositeFieldContainer[Tally.Held]
     rule_error: str
-    def __init__(self, observations: _Optional[int] = ..., verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., critical: _Optional[int] = ..., unmeasured: _Optional[int] = ..., slowest: _Optional[_Iterable[_Union[Tally.Slowest, _Mapping]]] = ..., voided_records: _Optional[int] = ..., cut_batches: _Optional[_Iterable[_Union[Tally.CutBatch, _Mapping]]] = ..., ambiguous_effects: _Optional[int] = ..., unreported: _Optional[int] = ..., timed: _Optional[int] = ..., slow: _Optional[int] = ..., voided: _Optional[_Union[Counts, _Mapping]] = ..., more_cut_batches: _Optional[int] = ..., held: _Optional[_Iterable[_Union[Tally.Held, _Mapping]]] = ..., rule_error: _Optional[str] = ...) -> None: ...
+    refusals_unreported: int
+    models: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, observations: _Optional[int] = ..., verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., critical: _Optional[int] = ..., unmeasured: _Optional[int] = ..., slowest: _Optional[_Iterable[_Union[Tally.Slowest, _Mapping]]] = ..., voided_records: _Optional[int] = ..., cut_batches: _Optional[_Iterable[_Union[Tally.CutBatch, _Mapping]]] = ..., ambiguous_effects: _Optional[int] = ..., unreported: _Optional[int] = ..., timed: _Optional[int] = ..., slow: _Optional[int] = ..., voided: _Optional[_Union[Counts, _Mapping]] = ..., more_cut_batches: _Optional[int] = ..., held: _Optional[_Iterable[_Union[Tally.Held, _Mapping]]] = ..., rule_error: _Optional[str] = ..., refusals_unreported: _Optional[int] = ..., models: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Counts(_message.Message):
-    __slots__ = ("verdicts", "failures", "errors", "false_refusals", "timed", "slow")
+    __slots__ = ("verdicts", "failures", "errors", "false_refusals", "timed", "slow", "refusals_unreported", "observations")
     VERDICTS_FIELD_NUMBER: _ClassVar[int]
     FAILURES_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
     FALSE_REFUSALS_FIELD_NUMBER: _ClassVar[int]
     TIMED_FIELD_NUMBER: _ClassVar[int]
     SLOW_FIELD_NUMBER: _ClassVar[int]
+    REFUSALS_UNREPORTED_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     verdicts: int
     failures: int
     errors: int
     false_refusals: int
     timed: int
     slow: int
-    def __init__(self, verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., timed: _Optional[int] = ..., slow: _Optional[int] = ...) -> None: ...
+    refusals_unreported: int
+    observations: int
+    def __init__(self, verdicts: _Optional[int] = ..., failures: _Optional[int] = ..., errors: _Optional[int] = ..., false_refusals: _Optional[int] = ..., timed: _Optional[int] = ..., slow: _Optional[int] = ..., refusals_unreported: _Optional[int] = ..., observations: _Optional[int] = ...) -> None: ...
 
 class TrialRate(_message.Message):
     __slots__ = ("name", "count", "total", "limit", "remaining")
@@ -164,18 +178,20 @@ class StartTrialResponse(_message.Message):
     def __init__(self, trial: _Optional[_Union[Trial, _Mapping]] = ...) -> None: ...
 
 class ObserveTrialRequest(_message.Message):
-    __slots__ = ("trial_id", "measurements", "incomplete", "sources", "request_id")
+    __slots__ = ("trial_id", "measurements", "incomplete", "sources", "request_id", "judge")
     TRIAL_ID_FIELD_NUMBER: _ClassVar[int]
     MEASUREMENTS_FIELD_NUMBER: _ClassVar[int]
     INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    JUDGE_FIELD_NUMBER: _ClassVar[int]
     trial_id: str
     measurements: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Measurement]
     incomplete: str
     sources: _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]
     request_id: str
-    def __init__(self, trial_id: _Optional[str] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    judge: str
+    def __init__(self, trial_id: _Optional[str] = ..., measurements: _Optional[_Iterable[_Union[_evidence_pb2.Measurement, _Mapping]]] = ..., incomplete: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_evidence_pb2.Source, _Mapping]]] = ..., request_id: _Optional[str] = ..., judge: _Optional[str] = ...) -> None: ...
 
 class ObserveTrialResponse(_message.Message):
     __slots__ = ("trial",)
@@ -240,3 +256,13 @@ class AbandonTrialResponse(_message.Message):
     TRIAL_FIELD_NUMBER: _ClassVar[int]
     trial: Trial
     def __init__(self, trial: _Optional[_Union[Trial, _Mapping]] = ...) -> None: ...
+
+class ControlEvidence(_message.Message):
+    __slots__ = ("within", "worse", "enough")
+    WITHIN_FIELD_NUMBER: _ClassVar[int]
+    WORSE_FIELD_NUMBER: _ClassVar[int]
+    ENOUGH_FIELD_NUMBER: _ClassVar[int]
+    within: float
+    worse: float
+    enough: float
+    def __init__(self, within: _Optional[float] = ..., worse: _Optional[float] = ..., enough: _Optional[float] = ...) -> None: ...

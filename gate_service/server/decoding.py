@@ -10,6 +10,9 @@ from google.protobuf.message import DecodeError
 
 from gate_service.model.limits import MAX_CASES, MAX_LIST_ENTRIES
 from gate_service.model.validation import check_count
+from gate_service.parsing.documents import parse_json
+from gate_service.parsing.messages import to_message
+from gate_service.parsing.text import decode
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -29,6 +32,14 @@ def decode_request(name: str, payload: bytes) -> Any:
         return kind.FromString(payload)
     except (DecodeError, IndexError):
         raise InvalidInput(f"the request is not a valid {name}Request") from None
+
+
+def decode_json(name: str, payload: bytes) -> Any:
+    # An entry of a list is an object or a text, and has a few more of either inside it.
+    if len(payload) > 8 * MAX_LIST_ENTRIES and payload.count(b"{") + payload.count(b"[") > 2 * MAX_LIST_ENTRIES:
+        raise InvalidInput(f"the request's lists have more than the limit of {MAX_LIST_ENTRIES:,} entries in all")
+    document = parse_json(decode(payload, "the request") or "{}", "the request")
+    return to_message(getattr(pb, f"{name}Request"), document, camel_case=True)
 
 
 @cache

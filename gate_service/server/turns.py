@@ -1,6 +1,7 @@
 """When a call that was admitted may begin its work. One whose caller has gone stops waiting."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -70,8 +71,35 @@ class Turns:
         while not is_due():
             self._changed.wait(_LOOK_SECONDS)
             if gone.is_set():
-                raise _CallerGone("the caller gave up while the call waited its turn")
+                raise CallerGone("the caller gave up while the call waited its turn")
 
 
-class _CallerGone(GateError):
+class Share:
+    """A part of the server for one sort of work, so that no amount of it keeps a pipeline or a hook out."""
+
+    def __init__(self, name: str, at_work: int, waiting: int, seconds: float) -> None:
+        self._name, self._seconds, self.threads = name, seconds, at_work + waiting
+        self._room, self._slots = threading.Semaphore(self.threads), threading.Semaphore(at_work)
+
+    @contextmanager
+    def taken(self, gone: threading.Event) -> Iterator[None]:
+        busy = Overloaded(f"the gate is busy with {self._name}; try again shortly")
+        if not self._room.acquire(blocking=False):
+            raise busy
+        try:
+            deadline = time.monotonic() + self._seconds
+            while not self._slots.acquire(timeout=_LOOK_SECONDS if self._seconds else 0):
+                if gone.is_set():
+                    raise CallerGone("the caller gave up while the call waited its turn")
+                if time.monotonic() >= deadline:
+                    raise busy
+            try:
+                yield
+            finally:
+                self._slots.release()
+        finally:
+            self._room.release()
+
+
+class CallerGone(GateError):
     status = "CANCELLED"

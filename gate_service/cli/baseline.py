@@ -1,0 +1,37 @@
+"""gate baseline."""
+
+from typing import Any
+
+import click
+
+from gate_service.cli import inputs, options
+from gate_service.cli.printing import show
+from gate_service.cli.session import Session, in_session
+from gate_service.readers.formats import InputFormat
+from gate_service.reports import history_text
+from releasegate import v1 as pb
+from releasegate.errors import InvalidInput
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="[PREFIX=]FILE...")
+@inputs.HOW_TO_READ
+@options.SERVICE
+@click.option("--suite", type=options.name, metavar="NAME", help="The suite that these results are.")
+@inputs.JUDGE
+@click.option("--reason", metavar="TEXT", help="Why. It is recorded.")
+@options.REQUEST_ID
+@options.output_format()
+@in_session(options.POLICY, options.ENGINE)
+def baseline(
+    session: Session, files: tuple[str, ...], input_format: InputFormat, variant: str | None, form: str, **fields: Any
+) -> None:
+    """Record a new measurement of the current release, for candidates to be compared with.
+
+    A pipeline adds the cases that the baseline lacks. A manager replaces results, and may change the judge.
+    """
+    run = inputs.one_run(inputs.readings(files, input_format, session.progress), variant, pb.EvaluateRequest())
+    if run.incomplete:
+        raise InvalidInput(f"a run that was cut short cannot be a baseline: {run.incomplete}")
+    answer = session.record_baseline(measurements=run.measurements, sources=run.sources, **fields)
+    show(form, answer.event, history_text.event)

@@ -1,0 +1,41 @@
+"""A new measurement of the current release, or a change of judge."""
+
+from gate_service.ledger.change import Change
+from gate_service.ledger.meaning import Meaning
+from gate_service.model.identity import key_of
+from gate_service.output.wording import Fields
+from gate_service.output.words import count_of, shorten
+from releasegate import v1 as pb
+
+
+class Baseline(Meaning):
+    voidable = True
+
+    def apply(self, change: Change) -> None:
+        baseline, seq = self.body.baseline, self.entry.record.seq
+        change.state.baselines[f"{baseline.release_id}/{seq:020}"] = baseline
+        change.note_results(baseline.results_hash if baseline.unmistakable else "")
+        change.note_judge(self.request.suite, self.request.judge)
+        if baseline.judge_before:
+            with change.state.judges.editing(key_of(self.request.suite)) as judge:
+                judge.suite, judge.name, judge.changed_seq = self.request.suite, self.request.judge, seq
+        if baseline.critical:
+            change.set_back(pb.Setback.KIND_CRITICAL)
+
+    def line(self) -> str:
+        baseline = self.body.baseline
+        parts = [
+            baseline.judge_before and f"JUDGE CHANGED from {shorten(baseline.judge_before)} to {self.request.judge}",
+            f"{count_of(baseline.added, 'case')} added",
+            f"{baseline.replaced:,} REPLACED" if baseline.replaced else "",
+            f"{baseline.left:,} left as they were, which only a manager can replace" if baseline.left else "",
+            f"{baseline.critical:,} critical" if baseline.critical else "",
+        ]
+        return f"baseline: {', '.join(filter(None, parts))}"
+
+    def details(self) -> Fields:
+        return [
+            ("Release", self.body.baseline.release_id),
+            ("Suite", self.request.suite),
+            ("Judge", self.request.judge),
+        ]

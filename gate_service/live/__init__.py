@@ -1,0 +1,1 @@
+"""Production's traces and grades: receiving them, and settling them into observations."""

@@ -1,0 +1,68 @@
+"""What a run's measurements say without a policy: what failed, which case each is of, and whether they are a repeat."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+
+from gate_service.model.identity import normal_id
+from releasegate import v1 as pb
+
+RETRIED = "an earlier attempt, which was retried"
+# No two real runs agree on this many.
+_TELLING_LATENCIES = 20
+
+
+def has_verdict(attempt: pb.Measurement) -> bool:
+    return not attempt.problem and (attempt.passed or attempt.HasField("passed"))
+
+
+def has_failed(attempt: pb.Measurement) -> bool:
+    return not attempt.passed and has_verdict(attempt)
+
+
+def explains_exit_code(attempt: pb.Measurement) -> bool:
+    return attempt.note != RETRIED and (attempt.problem in ("error", "timeout", "warning") or has_failed(attempt))
+
+
+def qualified_id(attempt: pb.Measurement) -> str:
+    return normal_id(f"{attempt.project}::{attempt.id.strip()}" if attempt.project else attempt.id)
+
+
+def listed_id(attempt: pb.Measurement, listed: Container[str]) -> str:
+    """A list may tell the projects of a test apart, or name the ID that they share."""
+    return qualified if attempt.project and (qualified := qualified_id(attempt)) in listed else normal_id(attempt.id)
+
+
+def tell_apart(measurements: Sequence[pb.Measurement], listed: Container[str] = ()) -> None:
+    """Changes them to have the IDs that a list should name. One that `listed` has already stays."""
+    projects = defaultdict(set)
+    for attempt in measurements:
+        projects[normal_id(attempt.id)].add(attempt.project)
+    for attempt in measurements:
+        plain = normal_id(attempt.id)
+        if qualified_id(attempt) in listed or (len(projects[plain]) > 1 and plain not in listed):
+            attempt.id = qualified_id(attempt)
+        attempt.ClearField("project")
+
+
+def is_unmistakable(measurements: Iterable[pb.Measurement]) -> bool:
+    """Whether the same results again can only be a copy. Cached ones are the same by rights."""
+    latencies = set()
+    for attempt in measurements:
+        if attempt.ms and not attempt.cached:
+            latencies.add(attempt.ms)
+            if len(latencies) == _TELLING_LATENCIES:
+                return True
+    return False
+
+
+def results_hash(measurements: Sequence[pb.Measurement], sources: Iterable[pb.Source]) -> str:
+    """Two small runs may give the same rows by chance, so there the files' own bytes tell them apart."""
+    rows = sorted([attempt.SerializeToString(deterministic=True) for attempt in measurements])
+    files = [] if is_unmistakable(measurements) else sorted(source.sha256.encode() for source in sources)
+    return hashlib.sha256(b"\n".join([*rows, *files])).hexdigest()[:32]
+
+
+def evaluations_in(measurements: Iterable[pb.Measurement]) -> set[str]:
+    """The yes-or-no evaluations that the verdicts are made of."""
+    return {name for each in measurements if each.scores for name in each.graded_by if each.scores.get(name) in (0, 1)}

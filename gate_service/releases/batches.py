@@ -1,0 +1,180 @@
+"""A batch of observations, set against what has been counted already."""
+
+from collections.abc import Callable, Sequence
+
+from gate_service.facts.observations import Rows, by_id
+from gate_service.facts.outcomes import CRITICAL, ERROR, FAILURE, FALSE_REFUSAL, VERDICT, says_more
+from gate_service.ledger import inbox
+from gate_service.ledger.entry import copy_of
+from gate_service.ledger.store import Store
+from gate_service.model.identity import key_of
+from gate_service.model.measurements import has_verdict
+from gate_service.output.words import shorten
+from releasegate import v1 as pb
+
+# Each observation's outcome, in order, as the rules would have it.
+Judge = Callable[[Rows], bytes]
+
+
+class Batch:
+    """`counted` is given for telemetry: what its inbox says that each observation has been counted as."""
+
+    def __init__(
+        self, store: Store, trial: pb.Trial, request: pb.ObserveTrialRequest, judge: Judge, counted: Rows | None = None
+    ) -> None:
+        self._store, self._trial, self._why_cut, self._judge = store, trial, request.incomplete, judge
+        self._state = state = store.state(trial.service)
+        self.cut_before = state.cut_batches[trial.id].cut_batches
+        self._sent = sent = by_id(request.measurements)
+        self._rows_of_record: dict[str, Rows] = {}
+        first, second = self._recorded(f"{trial.id}/"), self._recorded(f"completed/{trial.id}/")
+        elsewhere = self._in_the_inbox() if counted is None else counted
+        old = {*first, *second, *elsewhere}
+        if counted is None and trial.terms.HasField("confidence"):
+            old |= _carried_over(store, trial, sent)
+        self.new = {case_id: attempts for case_id, attempts in sent.items() if case_id not in old}
+        # What each that differs was last counted as. None if that was redacted.
+        changed = {
+            case_id: before
+            for case_id, before in (first | elsewhere | second).items()
+            if not any(before is not None and _is_same(sent[case_id], each) for each in (before, first.get(case_id)))
+        }
+        self.completed: Rows = {}
+        self.taken_back = bytearray()
+        self.conflicts: list[str] = []
+        self.bad_news: Rows = {}
+        # Two sources tell of the same work in their own ways, so there a difference is no conflict.
+        self._sort_out(changed, lenient=set(changed) if counted is not None else elsewhere.keys() - second.keys())
+
+    def _recorded(self, prefix: str) -> dict[str, list[pb.Measurement] | None]:
+        pointers = self._state.observations.of_ids(self._sent, prefix)
+        for record_id in {pointer.to for pointer in pointers.values()}.difference(self._rows_of_record):
+            entry = self._store.entry(record_id)
+            self._rows_of_record[record_id] = by_id(pb.Evidence.FromString(entry.record.evidence).measurements)
+        return {case_id: self._rows_of_record[pointer.to].get(case_id) for case_id, pointer in pointers.items()}
+
+    def _in_the_inbox(self) -> Rows:
+        if not inbox.has_any(self._store.sql, self._trial.service):
+            return {}
+        keys = {inbox.conversation_key(self._trial.id, case_id): case_id for case_id in self._sent}
+        keys |= {case_id: case_id for case_id in self._sent if len(case_id) == 32 and case_id.isalnum()}
+        found = inbox.find(self._store.sql, self._trial.service, keys)
+        mine = {key: work for key, work in found.items() if work.release_id == self._trial.id}
+        return {keys[key]: [work.counted] for key, work in mine.items() if work.HasField("counted")}
+
+    def _sort_out(self, changed: dict[str, list[pb.Measurement] | None], lenient: set[str]) -> None:
+        readable = {case_id: before for case_id, before in changed.items() if before is not None}
+        sent = {case_id: _with_latency(self._sent[case_id], before or ()) for case_id, before in changed.items()}
+        then = dict(zip(readable, self._judge(readable), strict=True))
+        bad: dict[str, str] = {}
+        for (case_id, attempts), outcome in zip(sent.items(), self._judge(sent), strict=True):
+            is_bad, before = bool(outcome & (FAILURE | FALSE_REFUSAL | CRITICAL)), then.get(case_id)
+            is_bad |= any(attempt.effects for attempt in attempts)
+            if before is None:  # What was redacted cannot be compared, so only a harmless repeat is taken on trust.
+                conflicts = is_bad or bool(outcome & ERROR)
+            elif says_more(outcome, before) and (case_id in lenient or not before & VERDICT):
+                self.completed[case_id] = _less_what_was_counted(attempts, before)
+                self.taken_back.append(before)
+                conflicts = False
+            else:
+                is_repeat = _is_same(attempts, readable[case_id]) or not (outcome & VERDICT or is_bad)
+                conflicts = not is_repeat and case_id not in lenient
+            if conflicts:
+                self.conflicts.append(case_id)
+                bad |= {hash_of(self._sent[case_id]): case_id} if is_bad or outcome & ERROR else {}
+        # A row that conflicts may be another observation under a reused ID, so its bad news counts, once.
+        known = self._state.observations.of_ids(bad, f"again/{self._trial.id}/")
+        self.bad_news = {case_id: self._sent[case_id] for key, case_id in bad.items() if key not in known}
+
+    def to_count(self) -> Rows:
+        """In the order in which they were sent."""
+        counted = self.new | self.bad_news | self.completed
+        return {case_id: counted[case_id] for case_id in self._sent if case_id in counted}
+
+    def as_cut(self, record_id: str) -> pb.Tally.CutBatch | None:
+        """What the trial must wait for, if this batch was cut short and it does not wait for that already."""
+        if not self._why_cut or self._was_sent_before():
+            return None
+        why = shorten(self._why_cut, 200)
+        alike = (cut for cut in self.cut_before if shorten(cut.why, 200) == why)
+        if not self.new and not all(cut.observations or self._counted_by(cut) for cut in alike):
+            return None
+        return pb.Tally.CutBatch(record_id=record_id, why=why, observations=len(self.new))
+
+    def _was_sent_before(self) -> bool:
+        alike = (record_id for record_id, rows in self._rows_of_record.items() if rows.keys() == self._sent.keys())
+        return any(self._store.brief(record_id).request.incomplete == self._why_cut for record_id in alike)
+
+    def made_whole(self) -> set[str]:
+        whole = not self._why_cut and not self.conflicts
+        return {cut.record_id for cut in self.cut_before if whole and self._completes(cut)}
+
+    def _completes(self, cut: pb.Tally.CutBatch) -> bool:
+        """No older batch can do it: one must have the rows that the cut one brought, or if none, a new row."""
+        if cut.observations and cut.record_id not in self._rows_of_record:
+            return False
+        brought = self._counted_by(cut)
+        return self._sent.keys() >= brought if brought else bool(self.new)
+
+    def _counted_by(self, cut: pb.Tally.CutBatch) -> set[str]:
+        return set(self._store.entry(cut.record_id).body.observed.cases)
+
+
+def _with_latency(attempts: list[pb.Measurement], before: Sequence[pb.Measurement]) -> list[pb.Measurement]:
+    """A late grade need not repeat how long the work took."""
+    latencies = [attempt.ms for attempt in before if attempt.HasField("ms") and not attempt.cached]
+    if not latencies or any(attempt.HasField("ms") for attempt in attempts):
+        return attempts
+    timed = list(map(copy_of, attempts))
+    for attempt in timed:
+        attempt.ms = max(latencies)
+    return timed
+
+
+def _less_what_was_counted(attempts: list[pb.Measurement], before: int) -> list[pb.Measurement]:
+    """A critical effect counts once. Other bad news of the earlier row stays."""
+    merged = list(map(copy_of, attempts))
+    for attempt in merged:
+        if before & CRITICAL:
+            attempt.critical = False
+        if before & FALSE_REFUSAL:
+            attempt.false_refusal = True
+        if before & FAILURE:
+            attempt.passed, attempt.problem = False, ""
+    return merged
+
+
+def _carried_over(store: Store, trial: pb.Trial, sent: Rows) -> set[str]:
+    """The rows that are in the counts of another trial of the candidate, so that a restart counts none twice."""
+    state, carried = store.state(trial.service), set[str]()
+    trials = state.environment(trial.environment).trials_of(trial.candidate)
+    for other in (other for other in trials if other.id != trial.id):
+        counted = state.observations.of_ids(sent, f"{other.id}/")
+        entries = (store.entry(record_id) for record_id in {pointer.to for pointer in counted.values()})
+        earlier = {
+            e.body.id: {} if e.redacted else by_id(e.whole_request().measurements)
+            for e in entries
+            if not state.marks[e.body.id].voided_by
+        }
+        before = {case_id: earlier[at.to].get(case_id) for case_id, at in counted.items() if at.to in earlier}
+        harmless = {case_id for case_id in before if all(map(_harmless, sent[case_id]))}
+        same = {i for i, attempts in before.items() if (_is_same(sent[i], attempts) if attempts else i in harmless)}
+        # If one row differs, the sender numbers each trial's observations afresh, and all of them are new.
+        if all(case_id in same for case_id, attempts in before.items() if attempts):
+            # Under another policy, an old failure may now be critical.
+            carried |= same if other.policy == trial.policy else same & harmless
+    return carried
+
+
+def _is_same(attempts: list[pb.Measurement], earlier: list[pb.Measurement] | None) -> bool:
+    return earlier is not None and (attempts == earlier or hash_of(attempts) == hash_of(earlier))
+
+
+def hash_of(attempts: list[pb.Measurement]) -> str:
+    return key_of(repr(sorted(attempt.SerializeToString(deterministic=True) for attempt in attempts)))
+
+
+def _harmless(attempt: pb.Measurement) -> bool:
+    return (
+        attempt.passed and has_verdict(attempt) and not (attempt.critical or attempt.false_refusal or attempt.effects)
+    )

@@ -1,0 +1,10 @@
+"""Where the console shows a record."""
+
+from urllib.parse import quote
+
+from gate_service.ledger.kind import Kind
+
+
+def page_of_record(record_id: str) -> str:
+    noun = record_id.rpartition("-")[0]
+    return f"/{noun if noun in (Kind.DECISION.noun, Kind.TRIAL_START.noun) else 'record'}s/{quote(record_id)}"
