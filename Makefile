@@ -7,13 +7,16 @@ PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 RELEASED := f0d61ab220fe2533a12eee9253951871611d46e2
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo controllers maintenance invoices noisy pipeline test released lint lint-rego generate benchmark simulation fuzz
+.PHONY: demo changes live controllers maintenance invoices noisy pipeline test released lint lint-rego generate benchmark simulation fuzz
 
 demo: .venv/installed  ## A hold and then an eligible decision, through a real server
 	@$(BIN)/python -m examples.first
 
-controllers maintenance invoices noisy pipeline: .venv/installed  ## The worked examples
+changes controllers maintenance invoices noisy pipeline: .venv/installed  ## The worked examples
 	@$(BIN)/python -m examples.$@
+
+live: .venv/installed-dev  ## A trial and a watch, fed by OpenTelemetry's SDK
+	@$(BIN)/python -m examples.live
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n $(TEST_WORKERS) --dist loadfile $(PYTEST_ARGS)

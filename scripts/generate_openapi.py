@@ -15,7 +15,7 @@ _SCALARS: dict[int, Schema] = {
     Field.TYPE_DOUBLE: {"type": "number"},
     Field.TYPE_INT32: {"type": "integer", "minimum": -(2**31), "maximum": 2**31 - 1},
     Field.TYPE_UINT32: {"type": "integer", "minimum": 0, "maximum": 2**32 - 1},
-    Field.TYPE_INT64: {"type": "string", "pattern": "^-?[0-9]+$"},
+    Field.TYPE_INT64: {"type": "integer", "format": "int64"},
 }
 _ERROR = {
     "type": "object",

@@ -1,5 +1,6 @@
 """Real gates, servers and databases for the tests."""
 
+import hashlib
 import json
 import os
 import re
@@ -42,6 +43,9 @@ RPCS = {method.name for method in service_pb2.DESCRIPTOR.services_by_name["GateS
 CONDA = "`micromamba create -p .tools -c conda-forge {}`, and put .tools/bin on PATH"
 HOW_TO_GET = {
     "axe-core": "`npm install --no-save --prefix .tools/axe axe-core@4.10.3`",
+    "oidc-provider": "`npm install --no-save --prefix .tools/oidc oidc-provider@9.16.1`, with Node 22",
+    "curl": "`apt-get install curl`",
+    "npm": "`apt-get install npm`",
     "initdb": "`apt-get install postgresql`",
     "chromium": "`apt-get install chromium`",
     "pgbouncer": "`apt-get install pgbouncer`",
@@ -350,3 +354,14 @@ def in_flight(server, count):
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+
+
+def hash_again(gate, record):
+    """Stores an edited record with hashes that fit it, by the recipe in docs/ledger-format.md."""
+    record.body_hash = hashlib.sha256(record.body_salt + record.body).hexdigest()
+    caller = hashlib.sha256(record.body_salt + record.caller.encode()).hexdigest()
+    lines = ["releasegate.record.v2", record.seq, record.time, record.kind, caller, record.previous_hash]
+    lines += [record.body_hash, record.evidence_hash]
+    record.hash = hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
+    for column in ("body", "body_hash", "previous_hash", "hash"):
+        gate.sql(f"UPDATE records SET {column} = ? WHERE seq = ?", getattr(record, column), record.seq)

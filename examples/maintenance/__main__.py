@@ -76,8 +76,8 @@ with running_gate(Path(__file__).with_name("policies")) as address, GateClient(a
     )
 
     tell("A repair that refuses everything", submit(gate, refuse_everything, fresh=["fan-procedure"]))
+    tell("The real repair, with a worker lost", submit(gate, latest, fresh=["fan-procedure"], lost="historical"))
     tell("The real repair, on known cases", submit(gate, latest, fresh=["fan-procedure"]))
-    tell("The real repair, with a worker lost", submit(gate, latest, fresh=["boiler-procedure"], lost="historical"))
     tell("The real repair, on a fresh case", decision := submit(gate, latest, fresh=["boiler-procedure"]))
 
     trial = gate.start_trial(decision_id=decision.id).trial

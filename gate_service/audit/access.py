@@ -1,6 +1,6 @@
 """Who could do what, and when."""
 
-from datetime import UTC
+from datetime import UTC, timedelta
 
 from gate_service.access.callers import GATE_ITSELF
 from gate_service.calls.gate import Call, Gate
@@ -11,6 +11,8 @@ from gate_service.ledger.store import Search, Store
 from gate_service.model.identity import key_of
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, NotFound
+
+_AN_INSTANT = timedelta(microseconds=1)
 
 
 def record_access(gate: Gate, grants: pb.AccessSpec | None) -> None:
@@ -34,10 +36,11 @@ def record_access(gate: Gate, grants: pb.AccessSpec | None) -> None:
 def get_access(call: Call, request: pb.GetAccessRequest) -> pb.GetAccessResponse:
     try:
         at = request.at.ToDatetime(UTC) if request.HasField("at") else None
-    except ValueError as error:
+        until = at and at + _AN_INSTANT
+    except (ValueError, OverflowError) as error:
         raise InvalidInput(f"at: {error}") from None
     with call.gate.ledger.reading() as store:
-        if not (found := next(store.search(Search(kinds=[Kind.ACCESS], until=at)), None)):
+        if not (found := next(store.search(Search(kinds=[Kind.ACCESS], until=until)), None)):
             raise NotFound("no server had recorded an access file by then")
         entry = store.entry(found.body.id)
     answer = pb.GetAccessResponse(access=entry.request, record_id=entry.body.id, since=entry.time)

@@ -12,6 +12,7 @@ from gate_service.cli import inputs, options
 from gate_service.cli.printing import show, warn
 from gate_service.cli.session import Session, in_session
 from gate_service.facts.comparison import pair, results_of
+from gate_service.facts.repeats import without_surplus
 from gate_service.model.identity import normal_id, unique_ids
 from gate_service.model.measurements import tell_apart
 from gate_service.readers.formats import InputFormat
@@ -59,14 +60,16 @@ def compare(
         return _rows_of_run(run)
 
     now, before = rows(candidate), {row.id: (row.passes, row.verdicts) for row in rows(baseline) if row.verdicts}
-    shares = {row.id: row.passes / (row.attempts or 1) for row in now}
-    cases = unique_ids(inputs.required_ids(require)) or [row.id for row in now if row.required] or list(shares)
-    found = pair(((case_id, shares.get(case_id, 0)) for case_id in cases), before).comparison
+    results = {row.id: (row.passes, row.attempts) for row in now}
+    cases = unique_ids(inputs.required_ids(require)) or [row.id for row in now if row.required] or list(results)
+    counted = without_surplus({case_id: results.get(case_id, (0, 0)) for case_id in cases})
+    shares = ((case_id, passes / (attempts or 1)) for case_id, (passes, attempts) in counted.items())
+    found = pair(shares, without_surplus(before)).comparison
     if not found.pairs:
         raise InvalidInput(f"{baseline}: has no verdict for any case of {candidate}; `gate cases` lists a file's IDs")
     if found.pairs < len(cases):
         warn(f"the baseline has no verdict for {len(cases) - found.pairs:,} of the {len(cases):,} cases")
-    if gone := len(before.keys() - shares.keys() - set(cases)):
+    if gone := len(before.keys() - results.keys() - set(cases)):
         warn(f"the candidate lacks {gone:,} of the baseline's cases, which are left out")
     if baseline not in files:
         found.baseline_id = baseline

@@ -7,10 +7,11 @@ from releasegate import v1 as pb
 
 
 def more_attempts_could_settle(decision: pb.EvaluateResponse) -> bool:
-    """No number of attempts makes up for too few cases."""
+    """No number of attempts makes up for too few cases, or for a drop that is shown and is beyond the allowed one."""
     unsettled = (each for each in decision.comparisons or [decision.comparison] if each.low < -each.max_drop)
     return {reason.needs for reason in decision.reasons} == {"attempts"} and all(
-        smallest_drop(each.pairs) <= each.max_drop for each in unsettled
+        smallest_drop(each.pairs) <= each.max_drop and (each.high >= 0 or each.difference > -each.max_drop)
+        for each in unsettled
     )
 
 

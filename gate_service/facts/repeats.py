@@ -5,9 +5,10 @@ no case counts more attempts than some case without a failure has, and what it l
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from gate_service.facts.cases import Facts
+from gate_service.facts.comparison import Results
 from gate_service.policy.policy import Policy
 
 
@@ -31,17 +32,17 @@ def limit_attempts(policy: Policy, required: list[Facts]) -> None:
             case.surplus = max(0, case.attempts - most)
 
 
-def fair_results(policy: Policy, results: Mapping[str, tuple[int, int]]) -> Mapping[str, tuple[int, int]]:
+def fair_results(policy: Policy, results: Results) -> Results:
     """A baseline's passes and verdicts, counted as a candidate's are."""
     if len({verdicts for _, verdicts in results.values()}) < 2:
         return results
-    groups, fair = defaultdict[str, dict[str, tuple[int, int]]](dict), {}
+    groups = defaultdict[str, dict[str, tuple[int, int]]](dict)
     for case, result in results.items():
         group = policy.group_of(case)
         groups[group if policy.judged_apart(group) else ""][case] = result
-    for members in groups.values():
-        most = most_that_count(set(members.values()))
-        for case, (passes, verdicts) in members.items():
-            surplus = max(0, verdicts - most)
-            fair[case] = max(0, passes - surplus), verdicts - surplus
-    return fair
+    return {case: result for members in groups.values() for case, result in without_surplus(members).items()}
+
+
+def without_surplus(results: Results) -> Results:
+    most = most_that_count(set(results.values()))
+    return {case: (max(0, passes - max(0, made - most)), min(made, most)) for case, (passes, made) in results.items()}

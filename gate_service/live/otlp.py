@@ -23,6 +23,7 @@ MOST_GRADES, MOST_MODELS = 50, 5
 _EVALUATION = "gen_ai.evaluation.result"
 _COMPONENT = "releasegate.component."
 _OPEN_INFERENCE = re.compile(r"evaluations\.(\d+)\.evaluation\.(name|score|label)")
+_ENVIRONMENT = ("deployment.environment.name", "deployment.environment", "langfuse.environment")
 _ERROR = 2  # A span's status.
 # The flags of a span whose parent is in another process. For this service it is a root.
 _REMOTE_PARENT = 0x300
@@ -104,8 +105,8 @@ def senders_in(request: Any) -> Iterator[Sender]:
 def _sender(pairs: Iterable[Any]) -> Sender:
     said = {pair.key: _text(pair.value) for pair in pairs}
     components = {key.removeprefix(_COMPONENT): text for key, text in said.items() if key.startswith(_COMPONENT)}
-    candidate = pb.Candidate(digest=said.get("service.version"), components=components)
-    environment = said.get("deployment.environment.name") or said.get("deployment.environment", "")
+    candidate = pb.Candidate(digest=said.get("service.version") or said.get("langfuse.release"), components=components)
+    environment = next(filter(None, map(said.get, _ENVIRONMENT)), "")
     return Sender(said.get("service.name", ""), environment, candidate)
 
 

@@ -41,6 +41,7 @@ class Telemetry:
 
 
 def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTrialResponse:
+    _check_batch(request)
     with call.gate.ledger.reading() as store:
         stored_trial(store, request.trial_id)
     return pb.ObserveTrialResponse(trial=trial_answer(call, request, _record_batch(call, request)))
@@ -49,6 +50,7 @@ def observe_trial(call: Call, request: pb.ObserveTrialRequest) -> pb.ObserveTria
 def observe(call: Call, request: pb.ObserveRequest) -> pb.ObserveResponse:
     check_given(request, "service")
     check_candidate(request.candidate, needs_digest=True)
+    _check_batch(request)
     with call.gate.ledger.reading() as store:
         here = environments.of_service(call, store, request.environment)
         release = release_of(store.state(call.service), here, request.candidate)
@@ -81,12 +83,15 @@ def release_of(state: State, here: Environment, who: pb.Candidate) -> pb.Release
     return state.releases[began.to]
 
 
-def _record_batch(call: Call, request: pb.ObserveTrialRequest) -> Entry:
+def _check_batch(request: pb.ObserveTrialRequest | pb.ObserveRequest) -> None:
     check_measurements(request.measurements)
     check_effects(request.measurements)
     check_name(request.judge, "judge")
     if not request.measurements and not request.incomplete:
         raise InvalidInput("measurements: there is no observation to record")
+
+
+def _record_batch(call: Call, request: pb.ObserveTrialRequest) -> Entry:
     results = results_hash(request.measurements, ()) if is_unmistakable(request.measurements) else ""
 
     def prepare(store: Store, draft: Draft) -> Entry | None:

@@ -6,6 +6,7 @@
 #   reads: [comparisons, service, has_release, sent_baseline, replaced_baselines]
 #   codes:
 #     BASELINE_WORSE:
+#       needs: attempts
 #       when: The interval of the difference reaches below `baseline.max_drop`, and lies wholly below zero.
 #       message: "the {scope} are worse than in {against}: {in_words}"
 #       remedy: >-

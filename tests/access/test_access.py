@@ -17,29 +17,29 @@ from identities import Issuer, certificate
 
 from gate_service.access.callers import Caller
 from gate_service.access.grants import create_token, parse_grants
-from gate_service.server.web.server import routes
+from gate_service.server.web.console import PAGES
+from gate_service.server.web.hooks import HOOKS
 from releasegate import v1 as pb
 from releasegate.errors import Forbidden, GateError, InvalidInput, NotFound, Refused, Unauthenticated, Unavailable
 
 ANY = (
     "GetDecision ListDecisions GetTrial GetPlan GetStatus GetRollout ListServices ListPolicies GetPolicy GetPublicKeys "
-    "ListSubmissions"
+    "ListSubmissions ListRecords ListReleases"
 )
 RELEASING = (
     "Evaluate Submit Select StartTrial ObserveTrial PromoteTrial StopTrial AbandonTrial ReleaseDecision Rollback "
-    "Attest RecordRevision"
+    "Attest RecordRevision RecordBaseline Observe GetRecord"
 )
 MAY = {
     None: set(),
+    "observer": set(),
     # Its Evaluate and Submit are let in only as previews.
     "preview": set(ANY.split()),
     "pipeline": set(f"{ANY} {RELEASING}".split()),
-    "approver": set(f"{ANY} Approve Reject".split()),
-    "auditor": set(f"{ANY} ListRecords GetRecord ListReleases ExportRecords VerifyLedger CreateCheckpoint".split()),
+    "approver": set(f"{ANY} Approve Reject GetRecord".split()),
+    "auditor": set(f"{ANY} GetRecord GetAccess ExportRecords VerifyLedger CreateCheckpoint".split()),
     "manager": RPCS,
 }
-OPEN_ROUTES = {"/healthz", "/readyz"}
-AUDITING_ROUTES = {"/records", "/records/{id}", "/chain", "/releases"}
 RUN = {"required": ["a"], "measurements": [ok("a")], "candidate": {"digest": "v1"}}
 
 
@@ -70,23 +70,24 @@ def test_every_call_with_every_role(guarded, role):
 
 @pytest.mark.parametrize("role", MAY)
 def test_every_route_with_every_role(guarded, role):
-    for route in routes(None):
-        writes = "POST" in route.methods
-        body = {"service": "bot", "digest": "v0", "phase": "Failed"} if writes else None
-        status, text = guarded.fetch(
-            route.path.replace("{id}", "1") + "?service=bot&digest=v0&name=bot&id=a", body, guarded.tokens[role]
-        )
-        refused = status == 401 or (status == 403 and "needs the role" in text)
-        if route.path in OPEN_ROUTES:
-            assert status == 200
-        elif role is None:
-            assert status == 401, route.path
-        else:
-            changes_history = writes and not route.path.endswith(("/rollback", "argo/stay", "argo/trial"))
-            lacks_the_role = (changes_history and "StartTrial" not in MAY[role]) or (
-                route.path in AUDITING_ROUTES and "ListRecords" not in MAY[role]
-            )
-            assert refused == lacks_the_role, route.path
+    def is_refused(path, body=None):
+        query, json_type = "?service=bot&digest=v0&name=bot&id=a", {"Content-Type": "application/json"}
+        status, text = guarded.fetch(path.replace("{id}", "1") + query, body, guarded.tokens[role], json_type)
+        assert status == 401 or role
+        return status == 401 or (status == 403 and ("the role" in text or "only previews" in text))
+
+    needs = {"/records/{id}": "GetRecord", "/chain": "VerifyLedger"}
+    for path in PAGES:
+        assert is_refused(path) == (needs.get(path, "GetStatus") not in MAY[role]), path
+    for method, path, *_ in HOOKS:
+        body = {"service": "bot", "digest": "v0", "phase": "Failed"} if method == "POST" else None
+        only_reads = path.endswith(("/rollback", "argo/stay", "argo/trial"))
+        assert is_refused(path, body) == (("GetStatus" if only_reads else "StartTrial") not in MAY[role]), path
+    assert {name for name in RPCS if not is_refused(f"/releasegate.v1.GateService/{name}", {})} == MAY[role]
+    for path in ("/v1/traces", "/v1/logs"):
+        assert is_refused(path, {}) == (role not in ("observer", "pipeline", "manager"))
+    assert is_refused("/metrics") == (role in (None, "observer"))
+    assert [guarded.fetch(path)[0] for path in ("/healthz", "/readyz", "/openapi.json")] == [200] * 3
 
 
 def test_the_preview_role_gains_only_previews(guarded):
@@ -350,8 +351,9 @@ def test_every_call_and_hook_keeps_to_the_environments_of_its_grant(serve, tmp_p
         return refused
 
     shared = {"Reconcile", "Retire", "Void", "Redact", "RedactOld", "RecordCorrection", "WithdrawCorrection"}
+    shared |= {"RecordBaseline", "ActivatePolicy"}
     trials = {f"{step}Trial" for step in ("Start", "Observe", "Promote", "Stop", "Abandon")}
-    others = {"ReleaseDecision", "Approve", "Reject", "Rollback", "Adopt", "Override", "RecordRevision"}
+    others = {"ReleaseDecision", "Approve", "Reject", "Rollback", "Adopt", "Override", "RecordRevision", "Observe"}
     assert refused_in("production") == shared | trials | others
     assert refused_in("staging") == shared
     anywhere.evaluate(**RUN | {"candidate": {"digest": "v2"}}, service="bot")

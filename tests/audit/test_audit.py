@@ -90,12 +90,12 @@ def test_releases_as_a_table_and_a_safe_spreadsheet(history, cli):
     override, promoted = csv.DictReader(io.StringIO(cli("audit", "releases", "--format", "csv").stdout))
     assert (override["digest"], override["override"], override["rollback_reason"]) == (
         "'=2+2",
-        "CASE_FAILED: outage",
+        "CASE_DROPPED, CASE_FAILED: outage",
         "'@worse",
     )
     assert (promoted["started_by"], promoted["promoted_by"]) == ("unverified:tester",) * 2
     assert (promoted["evidence"], "waived by ops" in promoted["waivers"]) == ("run.xml sha256:ab", True)
-    assert "OVERRIDE of CASE_FAILED" in cli("audit", "releases").stdout
+    assert "OVERRIDE of CASE_DROPPED, CASE_FAILED" in cli("audit", "releases").stdout
     assert cli.json("audit", "releases", "--until", "2020-01-01")["releases"] == []
     assert len(cli.json("audit", "list", "--outcome", "hold", "--case", "ab")["records"]) == 1
 
@@ -104,7 +104,7 @@ def test_releases_stand_in_the_order_in_which_they_became_current(gate, cli):
     gate.use({"environments": {"staging": {}, "production": {"approvals": {"promote": 1}}}})
     sender, approver = Caller("token:ci", "manager", ("*",)), Caller("token:lead", "approver", ("*",))
     gate.caller, run = sender, {"service": "bot", "candidate": {"digest": "v1"}}
-    gate.check("v1", ok("a", passed=False))
+    gate.check("v1", {"id": "a", "problem": "skipped"})
     gate.call("Submit", pb.SubmitRequest(**run, suite="unit", required=["a"], measurements=[ok("a")]))
     trial = gate.start_trial(decision_id=gate.evaluate(**run, submitted=True).id).trial
     gate.observe(trial, ok("live"))

@@ -31,13 +31,13 @@ def test_an_auditor_of_one_service_verifies_its_export_offline(gate, serve, cli,
     assert "our-case" in export
     assert not any(word in export for word in ("payroll", "their-"))
     lines = [json.loads(line) for line in export.splitlines()]
-    assert [any(line["stored"].values()) for line in lines] == [True] * 5 + [False] * 5
+    assert [any(line["stored"].values()) for line in lines] == [True] * 5 + [False] * 6
     assert len(cli("audit", "export", "--service", "bot", "--format", "opa").stdout.splitlines()) == 1
 
     cli.env = {}
     verify = "audit", "verify", "--checkpoint", "checkpoint", "--key", "key.pub"
     out = cli(*verify, "--partial", cli.write("part", export)).stdout
-    assert "of 5 records it has only the envelope" in out
+    assert "of 6 records it has only the envelope" in out
     assert "covers every record" in out
     assert "--partial" in cli(*verify, "part", code=1).stdout
     cli("audit", "import", "part", code=1)

@@ -1,10 +1,9 @@
 """A replay finds a verdict that its rules did not give, and lasts through changes to the gate."""
 
-import hashlib
 from contextlib import contextmanager
 
 import pytest
-from harness import codes, ok, write_policy
+from harness import codes, hash_again, ok, write_policy
 
 from gate_service.audit import replay
 from gate_service.audit.replay import Replayer
@@ -130,16 +129,6 @@ def test_a_stored_policy_that_would_be_refused_today_still_replays_and_judges_it
 
 def stored(gate, seq):
     return next(record for record in gate.all_records() if record.seq == seq)
-
-
-def hash_again(gate, record):
-    """Stores an edited record with hashes that fit it, by the recipe in docs/ledger-format.md."""
-    record.body_hash = hashlib.sha256(record.body_salt + record.body).hexdigest()
-    fields = ("seq", "time", "kind", "caller", "previous_hash", "body_hash", "evidence_hash")
-    lines = [f"releasegate.record.v{record.version}", *(getattr(record, name) for name in fields)]
-    record.hash = hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
-    for column in ("body", "body_hash", "previous_hash", "hash"):
-        gate.sql(f"UPDATE records SET {column} = ? WHERE seq = ?", getattr(record, column), record.seq)
 
 
 def test_a_replay_refuses_stored_policy_files_that_do_not_have_their_digest(gate, cli):

@@ -71,8 +71,8 @@ def test_policy_check_names_the_limits_that_a_trial_does_not_apply_and_still_exi
         "groups": {"slow": {"cases": ["slow/*"], "latency": {"max_ms": 60_000}}},
     }
     write_policy(cli.folder / "p", spec)
-    ignored = "trial: does not apply pass.min_scores, latency.p95_ms, cost.max_total"
-    assert f"note: {ignored}; trial.p95_ms limits" in cli("policy", "check", "p").stdout
+    ignored = "trial: does not apply cost.max_total"
+    assert f"note: {ignored}" in cli("policy", "check", "p").stdout
     write_policy(cli.folder / "p", spec | {"trial": {"p95_ms": 5000, "min_hours": 80}})
     report = cli.json("policy", "check", "p")
     assert report["notes"] == [f"{ignored}, latency.max_ms, groups.slow.latency.max_ms"]

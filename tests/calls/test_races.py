@@ -80,10 +80,10 @@ def test_submissions(clients, build):
     assert (is_eligible(decision), decision.summary.attempts) == (True, 3)
 
 
-def test_shards_that_disagree(clients, build):
+def test_shards_that_disagree_are_all_kept(clients, build):
     sent = results("a") | build | {"suite": "evals", "shard": 1}
     calls = [each([client], "submit", **sent, shards=total)[0] for total, client in enumerate(clients["ci"], 2)]
-    assert len(list(filter(None, at_once(*calls)))) == len(recorded(clients, build, "submission")) == 1
+    assert len(list(filter(None, at_once(*calls)))) == len(recorded(clients, build, "submission")) == len(calls)
 
 
 def test_releases(clients, build):

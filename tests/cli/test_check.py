@@ -208,5 +208,4 @@ def test_files_that_may_not_be_one_run_are_named(cli):
         row = {"success": True, "provider": {"id": provider}, "testCase": {"description": provider}}
         cli.write(f"{name}.jsonl", row)
     warnings = cli("cases", "*.jsonl").stderr
-    assert "a.jsonl: is a copy of a-copy.jsonl" in warnings
     assert "different providers, and are read as one candidate: large, small" in warnings

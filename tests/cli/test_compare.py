@@ -25,7 +25,7 @@ def test_compare_reads_files_and_records_nothing(cli):
 
 
 def test_compare_agrees_with_a_decision_on_files_and_on_ids(gate, cli):
-    before = [*run(30, [1]), *run(30, [1, 2]), {"id": "task/3", "problem": "error"}]
+    before = [*run(30, [1]), *run(30, [1, 2]), {"id": "task/3", "problem": "error"}, *run(30)[7:8]]
     after = [*run(30, [4]), *run(30, [5]), {"id": "task/6", "problem": "error"}]
     gate.use({"baseline": {"max_drop": 0.5}})
     old, new = gate.check("v1", *before), gate.check("v2", *after, baseline=before)

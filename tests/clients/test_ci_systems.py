@@ -188,7 +188,7 @@ def test_the_action_warns_without_a_server_and_runs_no_input(project):
     assert ("No server is set" in project.log, "no decision" in project.log, ran.exists()) == (True, True, False)
 
 
-@pytest.mark.skipif(not os.environ.get("ACTION_INSTALLS"), reason="downloads packages: set ACTION_INSTALLS=yes")
+@pytest.mark.skipif(not os.environ.get("TESTS_MAY_INSTALL"), reason="downloads packages: set TESTS_MAY_INSTALL=yes")
 def test_the_action_installs_the_gate(project):
     for name in subprocess.check_output([program("git"), "ls-files"], cwd=ROOT, text=True).splitlines():
         if not name.startswith("tests/"):

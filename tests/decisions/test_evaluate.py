@@ -124,6 +124,7 @@ def test_every_fact_is_documented(gate, monkeypatch):
     rule = "# METADATA\n# custom: {scope: run, codes: {X: {}}}\npackage gate.custom.x\n"
     rule += 'warn contains {"code": "X"} if true\n'
     spec = {"pass": {"min_lower_bound": 0.1}, "latency": {"p95_ms": 5}, "cost": {"max_total": 1}}
+    spec["trial"] = {"p95_ms": 500}
     gate.use(spec, x_rego=rule, examples_yaml=[{"decision": "hold"}])
     gate.override(decision_id=gate.check("v1", incomplete="killed").id, reason="a step has facts of its own")
     gate.release("v2", ok("a", ms=1, cost=0))

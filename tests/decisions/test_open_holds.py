@@ -21,13 +21,14 @@ def ledger_replays_afterwards(gate):
     assert "differs" not in gate.replayed()
 
 
-def failed(case_id):
-    return ok(case_id, passed=False)
+def unjudged(case_id):
+    """It holds, and a later run can answer it. A failure would go on counting."""
+    return {"id": case_id, "problem": "skipped"}
 
 
 def test_a_hold_stays_open_until_a_run_requires_and_passes_all_of_its_cases(gate_on_each_engine):
     gate = gate_on_each_engine
-    hold = gate.check("v1", failed("unit-1"), ok("unit-2"))
+    hold = gate.check("v1", unjudged("unit-1"), ok("unit-2"))
     evals = gate.check("v1", ok("eval"))
     assert codes(evals.reasons) == UNANSWERED
     assert hold.id in evals.reasons[0].message
@@ -42,29 +43,29 @@ def test_a_hold_stays_open_until_a_run_requires_and_passes_all_of_its_cases(gate
 
 
 def test_a_run_that_is_held_on_its_own_evidence_answers_nothing(gate):
-    gate.check("v1", failed("unit"))
-    second = gate.check("v1", ok("unit"), failed("eval"))
+    gate.check("v1", unjudged("unit"))
+    second = gate.check("v1", ok("unit"), unjudged("eval"))
     gate.void(record_id=second.id, reason="the judge was down")
     assert codes(gate.check("v1", ok("eval")).reasons) == UNANSWERED
 
 
 def test_two_holds_are_answered_one_at_a_time(gate):
-    gate.check("v1", failed("unit"))
-    gate.check("v1", failed("eval"))
+    gate.check("v1", unjudged("unit"))
+    gate.check("v1", unjudged("eval"))
     assert codes(gate.check("v1", ok("unit")).reasons) == UNANSWERED
     assert is_eligible(gate.check("v1", ok("eval")))
 
 
 def test_a_preview_neither_opens_nor_answers_a_hold(gate):
-    gate.check("v1", failed("draft"), preview=True)
+    gate.check("v1", unjudged("draft"), preview=True)
     assert is_eligible(gate.check("v1"))
-    gate.check("v1", failed("unit"))
+    gate.check("v1", unjudged("unit"))
     gate.check("v1", ok("unit"), preview=True)
     assert codes(gate.check("v1").reasons) == UNANSWERED
 
 
 def test_a_void_closes_a_hold_and_a_redaction_does_not(gate):
-    hold = gate.check("v1", failed("unit"))
+    hold = gate.check("v1", unjudged("unit"))
     gate.redact(record_id=hold.id, reason="private")
     assert codes(gate.check("v1").reasons) == UNANSWERED
     gate.void(record_id=hold.id, reason="the runner was broken")
@@ -72,7 +73,7 @@ def test_a_void_closes_a_hold_and_a_redaction_does_not(gate):
 
 
 def test_voiding_the_answer_opens_the_hold_again(gate):
-    gate.check("v1", failed("unit"))
+    gate.check("v1", unjudged("unit"))
     answer = gate.check("v1", ok("unit"))
     eligible = gate.check("v1")
     gate.void(record_id=answer.id, reason="it tested another build")
@@ -82,7 +83,7 @@ def test_voiding_the_answer_opens_the_hold_again(gate):
 
 
 def test_a_hold_that_two_runs_answered_outlasts_the_void_of_one(gate):
-    gate.check("v1", failed("unit"))
+    gate.check("v1", unjudged("unit"))
     answers = [gate.check("v1", ok("unit")) for _ in range(2)]
     gate.void(record_id=answers[0].id, reason="it tested another build")
     assert is_eligible(gate.check("v1"))
@@ -92,7 +93,7 @@ def test_a_hold_that_two_runs_answered_outlasts_the_void_of_one(gate):
 
 def test_a_hold_during_the_trial_is_not_hidden_by_a_later_run(gate):
     trial = gate.observe(gate.try_out("v1"), ok("live"))
-    gate.check("v1", failed("unit"))
+    gate.check("v1", unjudged("unit"))
     gate.check("v1")
     with pytest.raises(Refused):
         gate.attest(decision_id=trial.decision_id)
@@ -139,15 +140,15 @@ def tasks(failing):
 def test_a_later_hold_without_the_baseline_does_not_replace_the_first(gate):
     gate.use({"pass": {"min_mean": 0.5}, "baseline": {"max_drop": 0.05}})
     assert codes(gate.check("v1", *tasks(20), baseline=tasks(0)).reasons) == ["BASELINE_WORSE"]
-    assert "PASS_MEAN_LOW" in codes(gate.check("v1", *tasks(60)).reasons)
-    assert codes(gate.check("v1", *tasks(20)).reasons) == UNANSWERED
+    assert "PASS_MEAN_LOW" in codes(gate.check("v1", *tasks(90)).reasons)
+    assert codes(gate.check("v1", *tasks(0)).reasons) == UNANSWERED
 
 
 def test_a_hold_against_the_current_release_is_answered_without_sending_a_baseline(gate):
     gate.use({"pass": {"min_mean": 0.5}, "baseline": {"max_drop": 0.05}})
     gate.release("v1", *tasks(0))
-    assert codes(gate.check("v2", *tasks(20)).reasons) == ["BASELINE_WORSE"]
-    assert is_eligible(gate.check("v2", *tasks(0)))
+    assert codes(gate.check("v2", *tasks(3)).reasons) == ["BASELINE_UNPROVEN"]
+    assert is_eligible(gate.check("v2", *tasks(0) * 19))
 
 
 def test_a_case_that_the_policy_requires_and_waives_counts_towards_an_answer(gate):
@@ -165,7 +166,7 @@ def test_a_decision_from_before_open_holds_answers_only_a_hold_that_it_covers(ga
     with monkeypatch.context() as older:
         older.setattr(evaluate, "FACTS_VERSION", 1)
         older.setattr(history, "unanswered_holds", lambda *given: ())
-        gate.check("v1", ok("unit", passed=False))
+        gate.check("v1", unjudged("unit"))
         assert is_eligible(gate.check("v1", ok(case_id)))
     assert codes(gate.check("v1").reasons) == expected
 

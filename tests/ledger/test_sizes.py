@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import codes, ok
 
-from gate_service.decisions import evaluate
+from gate_service.decisions import views
 from gate_service.ledger import backlog, packing
 from gate_service.ledger.ledger import Ledger
 from gate_service.proof.verification import rebuild_tables
@@ -179,7 +179,7 @@ def test_a_backlog_that_a_crash_left_counts_as_if_it_were_indexed(gate_on_each_d
 
 @pytest.mark.parametrize(("overtaken", "held"), [(1, [False] * 2), (2, [False] * 3), (3, [False] * 3 + [True])])
 def test_deciding_again_takes_the_lock_only_as_a_last_resort(gate_on_each_database, lock, monkeypatch, overtaken, held):
-    gate, judge, calls = gate_on_each_database, evaluate.judge, []
+    gate, judge, calls = gate_on_each_database, views.judge, []
     for n in range(3):
         gate.release(f"v{n}")
 
@@ -189,7 +189,7 @@ def test_deciding_again_takes_the_lock_only_as_a_last_resort(gate_on_each_databa
             gate.rollback(service="bot", leaving=f"v{3 - len(calls)}", reason="bad")
         return judge(*arguments)
 
-    monkeypatch.setattr(evaluate, "judge", judge_while_history_moves)
+    monkeypatch.setattr(views, "judge", judge_while_history_moves)
     assert codes(gate.check(f"v{3 - overtaken}").reasons) == ["CANDIDATE_ROLLED_BACK"]
     assert calls == held
 
@@ -257,9 +257,9 @@ def test_a_large_batchs_effects_and_failures_are_all_kept_in_short_rows(gate):
 
 def test_a_large_promotion_is_announced_with_its_decision(gate):
     gate.release("v1", *suite(400))
-    trial = gate.release("v2", *suite(400))
+    trial = gate.release("v2", *suite(401))
     with gate.gate.ledger.reading() as store:
-        notice = notice_of(store, store.brief(str(store.head().seq)))
+        notice = notice_of(store, store.brief(str(store.head().seq)), "")
     assert (notice.type, notice.data["decision_id"]) == ("promoted", trial.decision_id)
 
 

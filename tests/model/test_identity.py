@@ -29,8 +29,8 @@ def ledger_replays_afterwards(gate):
     assert "differs" not in gate.replayed()
 
 
-def failed(case_id):
-    return ok(case_id, passed=False)
+def unjudged(case_id):
+    return {"id": case_id, "problem": "skipped"}
 
 
 def fetched(gate, trial):
@@ -40,7 +40,7 @@ def fetched(gate, trial):
 @same_build
 def test_candidates_of_one_digest_share_open_holds(gate, first, second):
     trial = gate.observe(gate.try_out("v1", components=second), ok("live"))
-    gate.check("v1", failed("unit"), components=first)
+    gate.check("v1", unjudged("unit"), components=first)
     with pytest.raises(Refused, match=UNANSWERED[0]):
         gate.promote_trial(trial_id=trial.id)
     with pytest.raises(Refused):
@@ -53,7 +53,7 @@ def test_candidates_of_one_digest_share_critical_effects(gate, first, second):
     trial = gate.try_out("v1", components=second)
     critical = gate.check("v1", ok("a", critical=True), components=first)
     assert codes(fetched(gate, trial).reasons) == ["TRIAL_CRITICAL_ELSEWHERE"]
-    assert codes(gate.check("v1", components=second).reasons) == ["EARLIER_CRITICAL_EFFECT"]
+    assert codes(gate.check("v1", components=second).reasons)[-1] == "EARLIER_CRITICAL_EFFECT"
     gate.void(record_id=critical.id, reason="the probe was broken")
     assert is_eligible(gate.check("v1", components=second))
 
@@ -67,7 +67,7 @@ def test_candidates_of_one_digest_share_rollbacks(gate, first, second):
 
 @same_build
 def test_a_held_digest_is_not_adopted_under_other_components(gate, first, second):
-    gate.check("v1", failed("unit"), components=first)
+    gate.check("v1", unjudged("unit"), components=first)
     with pytest.raises(Refused):
         gate.adopt(service="bot", candidate={"digest": "v1", "components": second}, reason="a way round")
 
@@ -81,7 +81,7 @@ def test_a_component_that_differs_makes_another_candidate(gate):
 
 
 def test_another_candidate_of_the_digest_answers_no_hold(gate):
-    gate.check("v1", failed("unit"), components={"prompt": "1"})
+    gate.check("v1", unjudged("unit"), components={"prompt": "1"})
     gate.check("v1", ok("unit"), components={"prompt": "2"})
     assert codes(gate.check("v1", components={"prompt": "1"}).reasons) == UNANSWERED
 
@@ -93,7 +93,7 @@ def test_an_image_reference_has_the_past_of_its_digest(gate, image):
     assert gate.get_rollout(service="bot", digest=image).state == "rolled back"
     assert codes(gate.check(image).reasons) == ["CANDIDATE_ROLLED_BACK"]
     gate.check(image, ok("a", critical=True), service="other")
-    assert codes(gate.check(HEX, service="other").reasons) == ["EARLIER_CRITICAL_EFFECT"]
+    assert codes(gate.check(HEX, service="other").reasons) == ["CRITICAL_EFFECT", "EARLIER_CRITICAL_EFFECT"]
 
 
 def test_an_image_reference_in_upper_case_is_refused_as_a_bare_digest_is(gate):

@@ -90,6 +90,8 @@ def test_a_servers_activations_are_found_by_service_with_their_origin(serve, cli
         "services": ["bot-*", "helper"],
         "loosened": ["required"],
         "origin": "commit 2222222",
+        "served": True,
+        "reason": "",
     }
     assert (first["activation"]["origin"], first["activation"]["loosened"]) == ("commit 1111111", [])
     out = cli(*listing, "bot-1").stdout

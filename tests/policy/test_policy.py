@@ -49,7 +49,7 @@ WAIVER = "{case: a, code: CASE_FAILED, until: 2099-01-01, owner: o, reason: r}"
             r"policy\.yaml:3: latency\.max_sm: unknown key; did you mean 'max_ms'",
         ),
         ("latency: {max_ms: 5}\nlatency: {max_ms: 9}", r":2: the key 'latency' is given twice"),
-        ("latency:\n  max_ms:\n", r":2: .*not nothing"),
+        ("latency:\n  max_ms:\n", r":2: latency.max_ms: has no value"),
         ("latency: {max_ms: 5s}", "'5s'"),
         ("latency: {max_ms: 1,000}", "without a comma"),
         ("max_ms: 5", "belongs under 'latency' or 'trial'"),
@@ -172,9 +172,9 @@ def test_a_policy_in_doubt_says_so_wherever_it_is_used(cli, serve):
 
 def test_check_warns_of_what_checks_nothing(gate):
     slips = 'hold contains {"code": "NO_CITATION", "case": 0} if input.cases[0].scores.citatons < "1"\n'
-    spec = "latency:\nrequired: ['a*']\ngroups: {g: {cases: [slo/*]}}"
+    spec = "required: ['a*']\ngroups: {g: {cases: [slo/*]}}"
     policy = gate.use(spec, citations_rego=RULE + slips, examples_yaml=EXAMPLES)
-    causes = ("score 'citatons'", "number in quotes", "nothing under it", "no pattern here", "'slo/*' matches nothing")
+    causes = ("score 'citatons'", "number in quotes", "no pattern here", "'slo/*' matches nothing")
     for cause, warning in zip(causes, policy_warnings(gate.gate.engine(), policy, [], datetime.now(UTC)), strict=True):
         assert cause in warning
 
@@ -253,8 +253,7 @@ def test_bindings_are_enforced_and_outlast_bad_edits(gate, tmp_path):
     for name in ("strict", "lax"):
         shutil.rmtree(tmp_path / "all" / name)
     assert after_two_looks() == {}
-    with pytest.raises(InvalidInput, match="no policy is bound"):
-        gate.check("v1")
+    assert codes(gate.check("v1").reasons) == ["LATENCY_EXCEEDED"], "deleting a folder loosens nothing"
 
 
 def test_a_server_follows_a_config_map(serve, cli, tmp_path):

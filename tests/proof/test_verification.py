@@ -1,14 +1,13 @@
 """Corners of the chain, checkpoints, keys and attestations. Each test fails if one condition there is changed."""
 
 import base64
-import hashlib
 import json
 import random
 from datetime import UTC, datetime
 
 import pytest
 from cryptography.hazmat.primitives import serialization as pem
-from harness import DATA, ok
+from harness import DATA, hash_again, ok
 
 from gate_service.ledger.chain import GENESIS, alteration, link, with_contents
 from gate_service.ledger.entry import Entry
@@ -195,16 +194,6 @@ FORGED = "forged-content"
 
 def stored(gate, seq):
     return next(record for record in gate.all_records() if record.seq == seq)
-
-
-def hash_again(gate, record):
-    """Stores an edited record with hashes that fit it, by the recipe in docs/ledger-format.md."""
-    record.body_hash = hashlib.sha256(record.body_salt + record.body).hexdigest()
-    fields = ("seq", "time", "kind", "caller", "previous_hash", "body_hash", "evidence_hash")
-    lines = [f"releasegate.record.v{record.version}", *(getattr(record, name) for name in fields)]
-    record.hash = hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
-    for column in ("body", "body_hash", "previous_hash", "hash"):
-        gate.sql(f"UPDATE records SET {column} = ? WHERE seq = ?", getattr(record, column), record.seq)
 
 
 def test_a_record_that_was_edited_and_hashed_again_breaks_the_chain(gate):

@@ -182,7 +182,7 @@ def test_playwrights_projects(file):
     tests = ["shop.spec.js::basket \u203a adds", "shop.spec.js::pays"]
     ids, warning = ids_and_warnings(RUNNERS / file, qualified=False)
     assert ids == sorted(tests * 2)
-    assert "'chromium' and 'firefox'" in warning
+    assert warning == ""
     apart = [f"{project}::{test}" for project in ("chromium", "firefox") for test in tests]
     assert ids_and_warnings(RUNNERS / file, qualified=True) == (apart, "")
 
@@ -191,7 +191,6 @@ def test_suites_in_different_files_share_an_id_but_machines_do_not(tmp_path):
     for name, suite in (("a", "cart"), ("b", "cart"), ("c", "refund")):
         (tmp_path / name).write_text(f'<testsuite name="{suite}" hostname="{name}"><testcase name="t"/></testsuite>')
     assert ids_and_warnings(tmp_path / "[ab]", qualified=False) == (["t", "t"], "")
-    assert "--ids qualified" in ids_and_warnings(tmp_path / "*", qualified=False)[1]
     assert ids_and_warnings(f"x/={tmp_path}/*", qualified=True)[0] == ["x/cart::t", "x/cart::t", "x/refund::t"]
     nested = '<testsuite name="a"><testsuite name="b"><testcase name="t"/><testcase classname="b" name="u"/>'
     assert read(nested + "</testsuite>" * 2).suites == ["a::b", "a"]

@@ -76,10 +76,12 @@ def test_an_approval_is_bound_to_its_environment_and_its_evidence(gate):
         gate.start_trial(decision_id=decision.id)
     trial = gate.observe(gate.start_trial(decision_id=decision.id, environment="staging").trial, ok("live"))
     say(gate, "ana", "approve", trial.id)
-    gate.check("v1", ok("a"), ok("b"))
+    later = gate.check("v1", ok("a"), ok("b"))
     with pytest.raises(Refused, match="APPROVAL_MISSING"):
         gate.promote_trial(trial_id=trial.id)
-    say(gate, "ana", "approve", trial.id)
+    with pytest.raises(Refused, match=f"--decision {later.id}"):
+        say(gate, "ana", "approve", trial.id)
+    say(gate.acting_as("ci"), "ana", "approve", trial.id, decision_id=later.id)
     assert gate.promote_trial(trial_id=trial.id).trial.ending == "promoted"
 
 
@@ -149,7 +151,16 @@ def test_an_overridden_hold_verifies_only_where_that_is_accepted(gate):
     def verify(overridden_in):
         envelope = parse_json(gate.attest(decision_id=decision.id).envelope, "file")
         key = SigningKey(gate.gate.signing_key).load().public_key()
-        return verify_attestation(envelope, [key], "fix", "bot", timedelta(hours=1), datetime.now(UTC), overridden_in)
+        return verify_attestation(
+            envelope,
+            [key],
+            "fix",
+            "bot",
+            timedelta(hours=1),
+            datetime.now(UTC),
+            overridden_in or "production",
+            accept_override=bool(overridden_in),
+        )
 
     assert verify("production")["overrides"][0]["codes"] == ["CASE_FAILED"]
     for place in ("", "staging"):
@@ -163,13 +174,13 @@ def test_an_overridden_hold_verifies_only_where_that_is_accepted(gate):
 def test_whoever_sent_the_evidence_that_a_trial_began_on_cannot_approve_its_promotion(gate):
     decision = asking(gate, promote=1).acting_as("first-sender").check("v1")
     trial = gate.acting_as("starter").start_trial(decision_id=decision.id).trial
-    gate.acting_as("second-sender").check("v1", ok("a", ms=5))
+    later = gate.acting_as("second-sender").check("v1", ok("a", ms=5))
     with pytest.raises(Refused, match="another person must approve"):
-        gate.acting_as("first-sender").approve(record_id=trial.id, reason="fine")
+        gate.acting_as("first-sender").approve(record_id=trial.id, decision_id=later.id, reason="fine")
 
 
 def test_a_trial_whose_candidate_has_since_been_held_is_not_approved(gate):
     trial = asking(gate, promote=1).acting_as("ci").try_out("v1")
-    gate.check("v1", ok("a", passed=False))
+    hold = gate.check("v1", ok("a", passed=False))
     with pytest.raises(Refused, match="is a hold, which no approval clears"):
-        gate.acting_as("reviewer").approve(record_id=trial.id, reason="fine")
+        gate.acting_as("reviewer").approve(record_id=trial.id, decision_id=hold.id, reason="fine")

@@ -207,8 +207,8 @@ def test_the_commands_at_deploy_time(cli, tmp_path):
     assert "If the policy asks for approvals" in cli("trial", "observe", trial, run).stdout
     cli("trial", "wait", trial)
     choices = cli("rollback", "bot", code=2).stderr
-    assert f"--from v1 (the trial, {trial})" in choices
-    assert "--from v1 --env staging" in choices
+    assert f"--from v1 --component=model=m2 (the trial, {trial})" in choices
+    assert "--from v1 --component=model=m2 --env staging" in choices
     cli("trial", "stop", trial)
     cli("trial", "wait", trial, code=1)
 
@@ -260,7 +260,6 @@ def test_the_notes_cover_each_environment(gate):
         "environments.staging.trial.skip: `gate release` makes a candidate current with no live observation",
         "environments.us.trial.min_hours: a trial expires after 72 hours, before it can ever be ready",
         "environments: none is named production, so no rule has a release to compare with, and every step needs --env",
-        "environments: without 'services', a caller can name another policy and skip these steps",
         "trial: ready needs 5 clean observations for min_observations",
     ]
 

@@ -6,7 +6,7 @@ import pytest
 from harness import codes, eventually, ok, pairs, write_policy
 
 from releasegate import is_eligible
-from releasegate.errors import InvalidInput, Refused, Unavailable
+from releasegate.errors import InvalidInput, Refused
 
 pytestmark = pytest.mark.usefixtures("ledger_verifies_afterwards", "ledger_replays_afterwards")
 with_and_without_a_request_id = pytest.mark.parametrize("request_id", ["", "build-42"])
@@ -271,7 +271,7 @@ def test_a_void_does_not_bring_back_a_retired_case(gate):
 # Replicas.
 
 
-def test_a_replica_with_an_older_policy_starts_and_promotes_nothing(gate, serve, tmp_path):
+def test_a_replica_with_an_older_policy_judges_by_the_one_in_force(gate, serve, tmp_path):
     def replica(name, spec):
         write_policy(tmp_path / name / "default", spec)
         return serve("--ledger", gate.location, "--policies", name)
@@ -288,21 +288,18 @@ def test_a_replica_with_an_older_policy_starts_and_promotes_nothing(gate, serve,
     new = replica("new", stricter := {"latency": {"max_ms": 500}}).client()
     untried = decide("untried", 100)
 
-    for step in (
-        lambda: old.promote_trial(trial_id=slow.id),
-        lambda: old.promote_trial(trial_id=fast.id),
-        lambda: old.start_trial(decision_id=untried.id),
-        lambda: old.attest(decision_id=untried.id),
-    ):
-        with pytest.raises((Refused, Unavailable), match="policy"):
-            step()
-    with pytest.raises(Refused, match="LATENCY_EXCEEDED"):
-        new.promote_trial(trial_id=slow.id)
-    assert new.start_trial(decision_id=untried.id).trial.state == "waiting"
-
-    write_policy(tmp_path / "old/default", stricter)
-    eventually(lambda: len(behind.events("policy_activated")) == 2)
+    for client in (old, new):
+        with pytest.raises(Refused, match="LATENCY_EXCEEDED"):
+            client.promote_trial(trial_id=slow.id)
+    assert old.start_trial(decision_id=untried.id).trial.policy == new.get_plan(service="untried").policy
     assert old.promote_trial(trial_id=fast.id).trial.ending == "promoted"
+
+    def is_behind():
+        return any(entry.folder_digest for entry in old.list_policies().policies)
+
+    assert is_behind()
+    write_policy(tmp_path / "old/default", stricter)
+    eventually(lambda: not is_behind())
 
 
 # Abandoning.

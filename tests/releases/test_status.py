@@ -30,7 +30,7 @@ def test_a_new_decision_does_not_hide_a_stop_or_a_running_trial(gate):
 def test_only_an_eligible_decision_reopens_a_digest_that_was_left(gate):
     gate.release("v1")
     gate.release("v2")
-    gate.check("v1", ok("a", passed=False))
+    gate.check("v1", incomplete="the runner was killed")
     assert rollout(gate, "v1")[0] == "superseded"
     gate.check("v1")
     assert rollout(gate, "v1")[0] == "eligible"

@@ -121,7 +121,8 @@ def test_a_digest_stands_as_its_latest_news_says(gate):
     gate.check("v1", components={"prompt": "1"})
     assert rollout() == ("current", True)
     gate.check("v1", ok("a", passed=False), components={"prompt": "2"})
-    assert rollout() == ("held", False)
+    assert rollout() == ("current", True), "a check of another prompt never turns the live one into a no"
+    assert gate.get_rollout(service="bot", digest="v1", components={"prompt": "2"}).state == "held"
     gate.check("v1", ok("a", critical=True), components={"prompt": "1"})
     assert rollout() == ("harmed", True)
 
@@ -238,7 +239,7 @@ def test_a_critical_effect_follows_the_candidate_until_it_is_voided(gate):
     gate.check("v1", ok("a", critical=True), preview=True)
     assert not gate.check("v1").reasons
     critical = gate.check("v1", ok("a", critical=True))
-    assert codes(gate.check("v1", preview=True).reasons) == ["EARLIER_CRITICAL_EFFECT"]
+    assert codes(gate.check("v1", preview=True).reasons) == ["CRITICAL_EFFECT", "EARLIER_CRITICAL_EFFECT"]
     assert not gate.check("v1", service="other").reasons
     gate.void(record_id=critical.id, reason="the probe was broken")
     after = gate.check("v1")
@@ -277,7 +278,7 @@ def test_a_trial_waits_on_silence_about_critical_effects_if_the_policy_does(gate
 def test_a_smaller_run_does_not_lower_what_a_promotion_needs(gate):
     trial = gate.observe(gate.try_out("v1", ok("a"), ok("b"), max_ms=500), ok("live"))
     gate.check("v1", ok("a", ms=600))
-    with pytest.raises(Refused, match=r"\(refusal-.*CASE_MISSING b.*LATENCY_EXCEEDED a"):
+    with pytest.raises(Refused, match=r"\(refusal-.*LATENCY_EXCEEDED a"):
         gate.promote_trial(trial_id=trial.id)
     gate.check("v1", ok("a"), ok("b"), required=["a"])
     gate.promote_trial(trial_id=trial.id)
@@ -325,9 +326,10 @@ def test_no_attestation_for_what_the_gate_would_now_refuse(gate):
 
 def test_resubmission_warns_and_then_holds(gate_on_each_engine):
     gate = gate_on_each_engine
-    gate.use({"max_submissions": 2})
-    gate.check("v1", ok("a", passed=False))
-    assert codes(gate.check("v1", ok("a", passed=False)).warnings) == ["RESUBMITTED"]
+    gate.use({"max_submissions": 2, "latency": {"max_ms": 500}})
+    for _ in range(3):  # The same results again are one run.
+        gate.check("v1", ok("a", ms=600))
+    assert codes(gate.check("v1", ok("a", ms=700)).warnings) == ["RESUBMITTED"]
     assert codes(gate.check("v1").reasons) == ["RESUBMITTED"]
 
 

@@ -43,7 +43,7 @@ def test_a_report_keeps_the_release_of_its_time_and_says_when_it_cannot_compare(
     first = gate.release("v1", *run(10), components={"model": "m1"})
     decision = gate.check("v2", *run(10, [0]), components={"tools": "t1"})
     gate.release("v3", *run(10, [0]))
-    assert "Against the release v1 Mean: 90.0%, against 100.0%" in report(gate, decision)
+    assert "Against the release v1 with model=m1 Mean: 90.0%, against 100.0%" in report(gate, decision)
     gate.redact(record_id=first.decision_id, reason="private")
     assert "not compared" in report(gate, decision)
     assert "model: m1 -> none Component: tools: none -> t1" in report(gate, decision)
@@ -61,8 +61,8 @@ def test_with_repeats_the_mean_stands_beside_the_pass_rate(gate):
     decision = gate.check("v1", *run(5, [0, 1, 2, 3]), *run(5, [0, 1]), *run(5, [0], ms=3072.35704497))
     for shown in (flat(text.decision(decision)), markdown.render(decision)):
         assert "Pass rate 20.0%" in shown
-        assert "pass^1 53.3%; pass^3 20.0%; slowest 3.07 s" in shown
-    assert "pass^" not in flat(text.decision(gate.check("v2", *run(5))))
+        assert "53.3% of attempts pass; 3 in a row pass 20.0% of the time; slowest 3.07 s" in shown
+    assert "in a row" not in flat(text.decision(gate.check("v2", *run(5))))
 
 
 def test_a_reason_gives_latencies_as_people_write_them(gate):
@@ -101,17 +101,20 @@ def test_a_trial_without_confidence_has_its_least_observations_to_go(gate):
     assert "To go: about 30 more observations" in shown
 
 
-def test_an_inspect_grade_that_decides_a_pass_is_named_unless_a_minimum_covers_it(cli):
-    def check(value, policy, code=0):
+def test_an_inspect_grade_is_no_pass_until_something_says_what_is(cli):
+    def check(value, policy, *flags, code=0):
         samples = [{"id": f"s{n}", "epoch": 1, "scores": {"judge": {"value": value}}} for n in range(10)]
         log = cli.write("log.json", {"status": "success", "eval": {"dataset": {"samples": 10}}, "samples": samples})
         write_policy(cli.folder / "p", {"required": [sample["id"] for sample in samples], **policy})
-        return cli("check", log, "--policy", "p", code=code).stderr
+        return cli("check", log, "--policy", "p", *flags, code=code).stdout
 
-    assert "'judge' is as low as 0.05 in attempts that count as passes (10)" in check(0.05, {})
-    assert "(9)" in check(0.05, {"groups": {"one": {"cases": ["s0"], "pass": {"min_scores": {"judge": 0}}}}})
-    assert check(0.05, {"pass": {"min_scores": {"judge": 0.5}}}, code=1) == ""
-    assert check(1.0, {}) == check("C", {}) == ""
+    assert "--pass-at" in check(0.05, {}, code=1)
+    assert "SCORE_LOW" in check(0.05, {"pass": {"min_scores": {"judge": 0.5}}}, code=1)
+    assert "CASE_FAILED" in check(0.05, {}, "--pass-at", "0.5", code=1)
+    check(0.6, {"pass": {"min_scores": {"judge": 0.5}}})
+    check(0.6, {}, "--pass-at", "0.5")
+    check(1.0, {})
+    check("C", {})
 
 
 @pytest.mark.parametrize(

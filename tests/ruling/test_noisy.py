@@ -102,7 +102,7 @@ def attempts(case_id, passes, of, **fields):
 def test_the_mean_weighs_cases_alike_and_is_met_exactly(gate_on_each_engine):
     gate = gate_on_each_engine
     gate.use({"pass": {"min_mean": 0.6}})
-    exact = gate.check("v1", *attempts("a", 1, 5), ok("b"))
+    exact = gate.check("v1", *attempts("a", 1, 5), *attempts("b", 5, 5))
     assert (is_eligible(exact), exact.summary.mean, pairs(exact.warnings)) == (True, 0.6, [["CASE_FAILED", "a"]])
     assert [r.observed for r in gate.check("v2", *attempts("a", 20, 20), ok("b", passed=False)).reasons] == [0.5]
     errors = gate.check("v3", ok("a"), *[{"id": "a", "problem": "error"}] * 3)

@@ -19,7 +19,7 @@ from identities import Issuer, certificate
 
 from gate_service.access import issuer_keys
 from gate_service.access.grants import create_token
-from gate_service.server.rpc import decoding
+from gate_service.server import decoding
 from releasegate import is_eligible
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, Overloaded, Unauthenticated, Unavailable

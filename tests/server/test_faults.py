@@ -152,6 +152,7 @@ def test_a_database_that_does_not_answer_is_not_ready(fault, serve, opened):
     server, admin = serve("--ledger", url), opened(psycopg.connect(url, autocommit=True))
     others = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
     sessions = [row[0] for row in admin.execute(others)]
+    sessions.append(int((postgres.folder / "data/postmaster.pid").read_text().split()[0]))
 
     def set_fault(on):
         if fault == "paused":

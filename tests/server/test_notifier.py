@@ -117,7 +117,8 @@ def test_each_event_comes_once_signed_and_in_order(notifying, opened):
     ]
     audited = server.events("decision")[-1]
     del audited["event"]
-    more = {"record_id": last.id, "environment": "", "trial_id": "", "policy": "bots"}
+    more = {"record_id": last.id, "environment": "", "trial_id": "", "policy": "bots", "components": {}}
+    more |= {"figures": ["0 of 1 required cases pass, 1 failed. Critical: 0."], "loosened": [], "url": ""}
     assert events[-1] == {"type": "hold", "timestamp": audited["time"], "data": audited | more}
     assert chosen.events(2) == [events[0], events[-1]]
     assert not any(b"private" in body for body, _ in everything.requests)
@@ -133,8 +134,9 @@ def test_users_text_stays_text_in_slack(notifying, opened):
     held = decide(client, "<http://x|y> & {z}", passed=False, service="<!channel> *now*")
     message = json.loads(eventually(lambda: slack.requests)[0][0])
     assert message["text"].startswith(
-        f"&lt;!channel&gt; *now*: &lt;http://x|y&gt; &amp; {{z}} is held (CASE_FAILED)\n{held.id} by "
+        "&lt;!channel&gt; *now*: &lt;http://x|y&gt; &amp; {z} is held (CASE_FAILED)\n0 of 1 required cases pass"
     )
+    assert f"{held.id} by " in message["text"]
     assert message["mrkdwn"] is False
     assert message["blocks"][0]["text"] == {"type": "plain_text", "text": message["text"], "emoji": False}
 

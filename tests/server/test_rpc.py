@@ -105,7 +105,7 @@ def test_overload_is_refused_while_health_answers(serve, tmp_path):
             in_flight(server, 2)
             with pytest.raises(Overloaded):
                 client.evaluate(**RUN)
-            assert server.fetch("/")[0] == 429
+            assert server.fetch("/")[0] == 200, "the console has a share of its own"
             assert health(server) == health_pb2.HealthCheckResponse.SERVING
             assert server.fetch("/healthz")[0] == 200
         assert all(is_eligible(call.result()) for call in calls)

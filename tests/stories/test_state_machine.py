@@ -47,7 +47,12 @@ class Evidence:
 # A list of cases has one letter for each. All of them have `a`, which a critical observation retains.
 ALL_CASES = "abc"
 LISTS = st.sampled_from(["a", "ab", "ac", ALL_CASES])
-RESULTS = {"pass": {}, "fail": {"passed": False}, "critical": {"critical": True}}
+RESULTS = {
+    "pass": {},
+    "lost": {"problem": "skipped", "passed": None},
+    "fail": {"passed": False},
+    "critical": {"critical": True},
+}
 BUILDS = st.builds(Build, st.sampled_from(["v1", "v2", "v3", "v4"]), st.sampled_from(["", "1", "2"]))
 SPELLINGS = st.sampled_from(["", "sha256:", "registry/app@sha256:"])
 RECENT = st.sampled_from([-1, -1, -2, -3, 0])
@@ -84,15 +89,18 @@ class Service(RuleBasedStateMachine):
     def open_hold(self, build):
         standing = [e for e in self.evidence if not e.voided]
         return any(
-            hold.result == "fail"
+            hold.result in ("fail", "lost")
             and build.shares_its_past_with(hold.build)
-            and not any(self.answers(later, hold) for later in standing[position:])
+            and (hold.result == "fail" or not any(self.answers(later, hold) for later in standing[position:]))
             for position, hold in enumerate(standing)
         )
 
     def answers(self, later, hold):
         same = later.build.shares_its_past_with(hold.build)
         return same and later.result == "pass" and set(later.cases) >= set(hold.cases)
+
+    def has_failed(self, build):
+        return any(e.result == "fail" and not e.voided and build.shares_its_past_with(e.build) for e in self.evidence)
 
     def barred(self, build):
         return self.harm(build) or self.open_hold(build)
@@ -114,14 +122,14 @@ class Service(RuleBasedStateMachine):
 
     # The steps.
 
-    @rule(build=BUILDS, cases=LISTS, result=st.sampled_from(["pass", "fail", "fail", "critical"]), spelling=SPELLINGS)
+    @rule(build=BUILDS, cases=LISTS, result=st.sampled_from(["pass", "fail", "lost", "critical"]), spelling=SPELLINGS)
     def check(self, build, cases, result, spelling=""):
         measurements = [*map(ok, cases[:-1]), ok(cases[-1], **RESULTS[result])]
         decision = self.gate.check(spelling + build.digest, *measurements, components={"prompt": build.prompt})
         self.evidence.append(evidence := Evidence(decision.id, build, cases, result))
         self.decisions.append(evidence)
         assert not (is_eligible(decision) and self.barred(build))
-        if result == "pass" and cases == ALL_CASES and not self.harm(build):
+        if result == "pass" and cases == ALL_CASES and not (self.harm(build) or self.has_failed(build)):
             assert is_eligible(decision), "every hold has a way out"
 
     @precondition(lambda self: self.decisions)
@@ -164,7 +172,7 @@ class Service(RuleBasedStateMachine):
                 self.reached.add("attestation")
 
     @precondition(lambda self: self.trials)
-    @rule(index=RECENT, case_id=st.just("a"), result=st.sampled_from(list(RESULTS)))
+    @rule(index=RECENT, case_id=st.just("a"), result=st.sampled_from(["pass", "fail", "critical"]))
     def observe(self, index, case_id, result):
         trial_id = pick(list(self.trials), index)
         with contextlib.suppress(InvalidInput):  # A row that conflicts is refused, and its bad news still counts.

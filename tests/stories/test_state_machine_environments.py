@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from harness import LocalGate, codes, explore, ok
+from harness import LocalGate, explore, ok
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -118,11 +118,10 @@ class Team(RuleBasedStateMachine):
     @rule(digest=DIGESTS, person=PEOPLE)
     def decide(self, digest, person):
         answer, jobs = self.gate.acting_as(person).decide(digest), self.jobs[digest]
-        passes = len(jobs) == len(JOBS) and all(result.startswith("pass") for result, _ in jobs.values())
+        passes = len(jobs) == len(JOBS) and digest not in self.had_a_failure
         assert is_eligible(answer) == (passes and digest not in self.harmed)
-        if is_eligible(answer) and digest in self.had_a_failure:
-            assert "RESUBMITTED" in codes(answer.warnings)
-            self.reached.add("replaced failure")
+        if digest in self.had_a_failure and all(result.startswith("pass") for result, _ in jobs.values()):
+            self.reached.add("failure that was run again")
         senders = {person, *(sender for _, sender in jobs.values())}
         self.latest[digest] = Decision(answer.id, digest, self.sent[digest], is_eligible(answer), senders)
         self.decisions.append(self.latest[digest])
@@ -185,7 +184,8 @@ class Team(RuleBasedStateMachine):
             self.reached.add(f"promotion in {trial.place}")
 
     def say(self, verb, subject, place, person):
-        if not self.step(person, verb, record_id=subject.id, environment=place, reason="seen"):
+        read = {"decision_id": self.latest[subject.digest].id} if subject in self.trials and verb == "approve" else {}
+        if not self.step(person, verb, record_id=subject.id, environment=place, reason="seen", **read):
             return
         if verb == "reject":
             self.rejecters[place, subject.digest].add(person)
@@ -243,7 +243,7 @@ class Team(RuleBasedStateMachine):
 
 def test_the_state_machine_with_environments(embedded):
     goals = {
-        *("replaced failure", "release", "promotion in production", "review"),
+        *("failure that was run again", "release", "promotion in production", "review"),
         *("rollback in staging", "rollback in production"),
     }
     explore(lambda reached: Team(embedded, reached), goals, max_examples=15, stateful_step_count=30)

@@ -31,6 +31,7 @@ VARYING = (
     "message",
     "remedy",
     "notice",
+    "notes",
     "text",
     "current_since",
     "earlier_seconds",
@@ -101,7 +102,10 @@ def test_a_released_example_tells_the_same_story(name):
         # That one prints whole answers, with their IDs and times. It checks each command's exit code itself.
         return [line for line in told if name != "pipeline" or re.match("==|The webhook|  Decision: [eh]", line)]
 
-    assert story(sys.executable) == story(RELEASED_PYTHON) != []
+    then = story(RELEASED_PYTHON)
+    # An earlier run of that candidate had the case, and its runs are now judged together.
+    now = [line.replace("lost: hold (CASE_MISSING historical)", "lost: eligible for limited trial") for line in then]
+    assert story(sys.executable) == now != []
 
 
 def test_a_ledger_of_the_release_verifies_replays_and_goes_on(tmp_path, location, cli, old_cli, opened, serve):
@@ -119,7 +123,8 @@ def test_a_ledger_of_the_release_verifies_replays_and_goes_on(tmp_path, location
     assert_covered(cli.json("audit", "verify", *proof), old_export)
     assert cli("audit", "export").stdout == old_export
     assert_covered(cli.json("audit", "verify", cli.write("export.jsonl", old_export), *proof), old_export)
-    cli("verify", cli.write("v2.json", answers["signed"]["envelope"]), "--key", "key.pub", "--digest", "v2")
+    attestation = cli.write("v2.json", answers["signed"]["envelope"])
+    assert "run `gate attest` again" in cli("verify", attestation, "--key", "key.pub", "--digest", "v2", code=1).stderr
     assert differences(old_views, [cli.json(*view) for view in views], ignored=("message", "remedy", "text")) == []
     replay = cli.json("audit", "replay")
     assert replay["differs"] == 0

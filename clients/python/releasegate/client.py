@@ -1,7 +1,6 @@
 """The gate over gRPC."""
 
 import random
-import re
 import time
 import uuid
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from google.protobuf.message import Message
 from releasegate import v1 as pb
 from releasegate.api import GateApi
 from releasegate.errors import BY_STATUS, GateError, InvalidInput, Unavailable
-from releasegate.wire import MAX_REQUEST_BYTES, SERVICE, USER_HEADER, local_user
+from releasegate.wire import MAX_REQUEST_BYTES, SERVICE, USER_HEADER, is_local, local_user
 
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
@@ -58,7 +57,7 @@ class GateClient(GateApi):
         if address.startswith("tls://") or ca or certificate:
             credentials = grpc.ssl_channel_credentials(ca, key, certificate)
             self._channel = grpc.secure_channel(self._address, credentials, _CHANNEL_OPTIONS)
-        elif token and address == self._address and not _is_local(address):
+        elif token and address == self._address and not is_local(address):
             raise InvalidInput(
                 f"the token would cross the network in the clear; give the server as tls://{address}, "
                 f"or as plain://{address} if something else protects the way there"
@@ -107,10 +106,6 @@ class GateClient(GateApi):
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         self.close()
-
-
-def _is_local(address: str) -> bool:
-    return bool(re.fullmatch(r"unix(-abstract)?:.*|(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", address))
 
 
 def _checked(token: str) -> str:

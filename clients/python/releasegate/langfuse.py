@@ -1,11 +1,20 @@
-"""Measurements from a Langfuse experiment. Langfuse itself is not imported."""
+"""Measurements from a Langfuse experiment, and grades from a project's scores. Langfuse itself is not imported."""
 
-from collections.abc import Collection, Mapping
+import base64
+import json
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from http.client import HTTPException
 from typing import Any
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
 
 from releasegate import v1 as pb
-from releasegate.errors import InvalidInput
+from releasegate.errors import InvalidInput, Unavailable
 from releasegate.metadata import add_scores, apply_metadata, means_critical
+from releasegate.wire import is_local
 
 
 def measurements(result: Any, verdicts: Collection[str] | None = None) -> list[pb.Measurement]:
@@ -62,3 +71,63 @@ def _is_verdict(evaluation: Any) -> bool:
 
 def _get(holder: Any, name: str) -> Any:
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+
+
+def send_scores(gate_url: str, service: str, since: timedelta = timedelta(hours=1), token: str = "") -> int:
+    """Sends the project's recent scores as grades of their traces, and returns how many. A repeat changes nothing.
+
+    `gate_url` is the server's --http address. It reads GATE_TOKEN, and the variables that Langfuse's SDK does.
+    """
+    token, scheme, place = token or os.environ.get("GATE_TOKEN", ""), *gate_url.rstrip("/").partition("://")[::2]
+    if token and scheme == "http" and not is_local(place):
+        raise InvalidInput(f"the token would cross the network in the clear; give https://{place} or plain://{place}")
+    url, sent = f"{'http' if scheme == 'plain' else scheme}://{place}/v1/logs", 0
+    resource = {"attributes": _attributes({"service.name": service})}
+    for page in _pages_of_scores(datetime.now(UTC) - since):
+        if grades := list(filter(None, map(_grade, page))):
+            logs = {"resourceLogs": [{"resource": resource, "scopeLogs": [{"logRecords": grades}]}]}
+            if cause := _ask(url, f"Bearer {token}", logs).get("partialSuccess", {}).get("errorMessage"):
+                raise InvalidInput(f"the gate did not take every score: {cause}")
+            sent += len(grades)
+    return sent
+
+
+def _pages_of_scores(since: datetime) -> Iterator[list[dict[str, Any]]]:
+    try:
+        host = os.environ.get("LANGFUSE_BASE_URL") or os.environ["LANGFUSE_HOST"]
+        keys = f"{os.environ['LANGFUSE_PUBLIC_KEY']}:{os.environ['LANGFUSE_SECRET_KEY']}"
+    except KeyError as error:
+        raise InvalidInput(f"{error.args[0]} is not set") from None
+    query = {"fields": "subject", "limit": "100", "fromTimestamp": since.isoformat().replace("+00:00", "Z")}
+    while query.get("cursor") != "":
+        url = f"{host.rstrip('/')}/api/public/v3/scores?{urlencode(query)}"
+        page = _ask(url, f"Basic {base64.b64encode(keys.encode()).decode()}")
+        yield page["data"]
+        query["cursor"] = page["meta"].get("cursor") or ""
+
+
+def _grade(score: dict[str, Any]) -> dict[str, Any] | None:
+    subject, value = score.get("subject") or {}, score.get("value")
+    trace_id = subject.get("id") if subject.get("kind") == "trace" else subject.get("traceId")
+    if not re.fullmatch(r"[0-9a-f]{32}", trace_id or "") or score.get("dataType") in ("TEXT", "CORRECTION"):
+        return None
+    said = {"name": score["name"], "score.label" if isinstance(value, str) else "score.value": value}
+    attributes = _attributes({f"gen_ai.evaluation.{key}": each for key, each in said.items() if each is not None})
+    return {"eventName": "gen_ai.evaluation.result", "traceId": trace_id, "attributes": attributes}
+
+
+def _attributes(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"key": key, "value": {"stringValue": value} if isinstance(value, str) else {"doubleValue": float(value)}}
+        for key, value in values.items()
+    ]
+
+
+def _ask(url: str, authorization: str, body: object = None) -> Any:
+    request = Request(url, json.dumps(body).encode() if body else None, {"Content-Type": "application/json"})
+    request.add_unredirected_header("Authorization", authorization)
+    try:
+        with urlopen(request, timeout=60) as response:
+            return json.load(response)
+    except (OSError, HTTPException, ValueError) as error:
+        raise Unavailable(f"{url.partition('?')[0]}: {error}") from None

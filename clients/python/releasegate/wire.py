@@ -1,6 +1,7 @@
 """What client and server agree on, besides the messages."""
 
 import getpass
+import re
 
 SERVICE = "releasegate.v1.GateService"
 MAX_REQUEST_BYTES = 64 * 2**20
@@ -14,3 +15,7 @@ def local_user() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user often has no name.
         return "unknown"
+
+
+def is_local(address: str) -> bool:
+    return bool(re.fullmatch(r"unix(-abstract)?:.*|(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", address))

@@ -15,6 +15,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from gate_service.api import operations
 from gate_service.model.limits import MAX_HEADER_BYTES
 from gate_service.server.web import calls, console, hooks
 from gate_service.server.web.connections import Listener, Protocol
@@ -37,6 +38,7 @@ def routes(site: Site) -> list[Route]:
     def metrics(request: Request) -> Response:
         try:
             caller = admission.authenticator.identify(credentials_of(request), "/metrics")
+            operations.authorise(admission.gate, caller, "GetStatus")
         except GateError as error:
             return PlainTextResponse(f"{error}\n", status_of(error))
         return Response(admission.metrics.text_for(caller), media_type=CONTENT_TYPE_LATEST)

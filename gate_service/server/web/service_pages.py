@@ -86,8 +86,8 @@ def case(visit: Visit) -> Context:
     if not (case_id := visit.text("id")):
         raise InvalidInput("The address names no case. Open a decision, and follow the link on one of its cases")
     start = visit.text("page_token")
-    if visit.text("from"):  # The decision whose link was followed comes first.
-        start = str(visit.gate.get_decision(decision_id=visit.text("from")).decision.receipt.seq + 1)
+    if visit.text("decision"):  # The decision whose link was followed comes first.
+        start = str(visit.gate.get_decision(decision_id=visit.text("decision")).decision.receipt.seq + 1)
     decisions = timeline.latest(visit, service=name, kind=Kind.DECISION, page_size=_BUILDS_OF_A_CASE, page_token=start)
     rows: list[tuple[pb.Event, case_table.Row | None]] = []
     for event in decisions.events:

@@ -57,7 +57,7 @@ class Links:
             return "" if address == self.path else address
         query = {"service": {"name": name}, "policy": {"digest": name}, "case": {"service": service, "id": name}}[kind]
         if kind == "case" and self.path.startswith("/decisions/"):
-            query["from"] = self.path.rpartition("/")[2]
+            query["decision"] = self.path.rpartition("/")[2]
         return f"/{kind}?{urlencode(query)}"
 
     def _to_record(self, record_id: str) -> str:
@@ -130,8 +130,8 @@ class Visit:
 
     def beside(self, page: pb.ListRecordsResponse | pb.ListReleasesResponse) -> tuple[str, str]:
         """The addresses of the newer page and of the older one. Each is empty if there is none."""
-        newer = self.address(page_token=page.previous_page_token, **{"from": ""})
-        older = self.address(page_token=page.next_page_token, **{"from": ""})
+        newer = self.address(page_token=page.previous_page_token, decision="")
+        older = self.address(page_token=page.next_page_token, decision="")
         return newer * page.HasField("previous_page_token"), older * bool(page.next_page_token)
 
     def check_known(self, service: str = "", environment: str = "", code: str = "") -> None:

@@ -8,9 +8,8 @@ from urllib.parse import urldefrag, urlencode, urljoin
 
 import pytest
 import scene
-from harness import ROOT, Cli, LocalGate, Server, absent, ok, program, write_policy
+from harness import ROOT, Cli, LocalGate, Server, absent, ok, write_policy
 from identities import certificate
-from playwright.sync_api import sync_playwright
 from scene import LONG_NOTE, LONG_REASON, MARKUP, ODD_SERVICE
 
 from gate_service.access.grants import create_token
@@ -20,13 +19,6 @@ GRANTS = {
     "pipeline": ("pipeline", ["support-*"]),
     "auditor": ("auditor", ["support-agent"]),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
-    with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=chromium)) as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +130,7 @@ def test_a_service_shows_its_environments_side_by_side_and_its_builds(page):
     staging, production = (card.bounding_box() for card in page.locator(".card").all())
     assert staging["y"] == production["y"]
     # Neither the voided decision nor the preview is a build.
-    assert [figure.locator("circle").count() for figure in page.locator("figure.line").all()] == [7, 7]
+    assert [each.locator("circle").count() for each in page.locator(".side-by-side > figure").all()] == [7, 7]
     follow(page, "Older")
     assert page.locator("tbody tr").count() == 25
 
@@ -164,7 +156,7 @@ def test_a_decision_is_compared_with_the_release_of_its_time(page, server):
     assert "current release" not in page.inner_text(".verdict")
     named = page.locator("dt:text('Newly failing') + dd a").all_inner_texts()
     follow(page, "All newly failing cases")
-    assert sorted(page.locator("tbody .case").all_inner_texts()) == named != []
+    assert sorted(page.locator("#cases ~ table .case").all_inner_texts()) == named != []
 
 
 def test_a_row_says_what_the_rules_said_of_it(page, server):
@@ -194,7 +186,7 @@ def test_cases_and_reasons_are_paged_searched_and_filtered(page, server):
     page.fill("[name=find]", "BIG/499")
     page.select_option("[name=result]", "passed")
     apply_filter(page)
-    assert page.locator("tbody .case").all_inner_texts() == [
+    assert page.locator("#cases ~ table .case").all_inner_texts() == [
         "big/4990",
         "big/4991",
         "big/4994",
@@ -221,7 +213,7 @@ def test_releases_are_filtered_and_keep_an_old_overrides_reason(page):
 def test_filters_take_what_the_list_shows_and_back_restores_the_form(page):
     page.goto("/decisions?outcome=HOLD&service=support-agent")
     assert (page.locator("tbody tr").count(), page.input_value("[name=outcome]")) == (3, "hold")
-    page.fill("[name=digest]", page.locator("tbody code").first.inner_text())
+    page.fill("[name=digest]", page.locator("tbody code").first.inner_text().split()[0])
     apply_filter(page)
     assert page.locator("tbody tr").count() == 1
     page.go_back()
@@ -297,7 +289,7 @@ def test_a_mistake_gets_a_page_with_the_next_step(server, path, status, words):
 def test_a_stranger_is_told_how_to_sign_in_and_nothing_is_written(server):
     status, text = server.fetch("/")
     assert (status, "give your token as the password" in text, "support-agent" in text) == (401, True, False)
-    assert server.fetch("/", {}, token=server.tokens["manager"])[0] == 405
+    assert server.fetch("/", {}, token=server.tokens["manager"])[0] == 403
 
 
 @pytest.mark.parametrize("visitor", ["pipeline", "auditor", "manager"])
@@ -315,7 +307,7 @@ def test_every_link_works_for_the_visitor_who_is_shown_it(server, visitor):
                 seen.add(address)
                 waiting.append(address)
     assert "/policy?digest=" in pages["/policies"]
-    assert ("/chain" in pages, "/releases" in pages) == (visitor == "manager", visitor != "pipeline")
+    assert ("/chain" in pages, "/releases" in pages) == (visitor == "manager", True)
     assert any("billing-agent" in text for text in pages.values()) == (visitor == "manager")
     assert len(pages) > (40 if visitor == "manager" else 10)
 

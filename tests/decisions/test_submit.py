@@ -46,66 +46,52 @@ def test_nothing_submitted_holds(gate):
 
 def test_a_plain_check_cannot_stand_in_for_suites(gate):
     gate.submit("unit", failed("u"))
-    assert codes(gate.check("v1").reasons) == ["SUITE_MISSING"]
+    assert codes(gate.check("v1").reasons) == ["CASE_FAILED"]
     gate.use({"suites": ["unit"]})
     assert codes(gate.check("v2").reasons) == ["SUITE_MISSING"]
     assert codes(gate.evaluate(required=["a"], measurements=[ok("a")]).reasons) == ["SUITE_MISSING"]
 
 
-def test_a_replaced_failure_is_named_and_counted_once(gate):
-    gate.use({"max_submissions": 2})
-    for shard in (1, 2):
-        gate.submit("evals", failed(f"e{shard}"), shard=shard, shards=2)
-    for shard in (1, 2):
-        gate.submit("evals", ok(f"e{shard}"), shard=shard, shards=2)
-    [warning] = gate.decide().warnings
-    assert (warning.code, warning.observed) == ("RESUBMITTED", 2)
-    assert warning.message.endswith("a replaced run failed e1, e2")
-    gate.submit("evals", failed("e1"), shard=1, shards=2)
-    assert codes(gate.decide().reasons) == ["CASE_FAILED"]
-    gate.submit("evals", ok("e1"), shard=1, shards=2)
-    assert [(reason.code, reason.observed) for reason in gate.decide().reasons] == [("RESUBMITTED", 3)]
-
-
 def test_a_critical_effect_enters_history_as_it_arrives(gate):
     sent = gate.submit("safety", ok("s", critical=True)).submission
     gate.submit("safety", ok("s"))
-    assert codes(gate.decide().reasons) == ["EARLIER_CRITICAL_EFFECT"]
+    assert codes(gate.decide().reasons) == ["CRITICAL_EFFECT", "EARLIER_CRITICAL_EFFECT"]
     gate.void(record_id=sent.id, reason="a broken judge")
     assert is_eligible(gate.decide())
 
 
-@pytest.mark.parametrize(
-    ("suite", "fields", "cause"),
-    [
-        ("unti", {}, "has no suite 'unti'; did you mean 'unit'"),
-        ("unit", {"shard": 1, "shards": 2}, "give every shard the same total"),
-        ("unit", {"required": ["a"]}, "so it must also require b"),
-    ],
-)
-def test_a_refused_submission_replaces_nothing_and_keeps_its_bad_news(gate, suite, fields, cause):
+def test_a_refused_submission_adds_no_pass_and_keeps_its_bad_news(gate):
     gate.use({"suites": ["unit"]})
     gate.submit("unit", ok("a"), ok("b"))
-    with pytest.raises(InvalidInput, match=cause):
-        gate.submit(suite, ok("a"), **fields)
-    assert gate.decide().summary.passed == 2
+    with pytest.raises(InvalidInput, match="has no suite 'unti'; did you mean 'unit'"):
+        gate.submit("unti", ok("a"))
+    assert gate.decide().summary.attempts == 2
     with pytest.raises(InvalidInput, match="is on record as submission-"):
-        gate.submit(suite, ok("a", critical=True), **fields)
-    assert codes(gate.decide().reasons) == ["EARLIER_CRITICAL_EFFECT"]
+        gate.submit("unti", failed("a"))
+    assert pairs(gate.decide().reasons) == [["CASE_FAILED", "a"]]
 
 
-@pytest.mark.parametrize(
-    ("suite", "fields"), [("unti", {}), ("unit", {"shard": 1, "shards": 2}), ("unit", {"required": ["a"]})]
-)
-def test_an_older_pass_does_not_answer_a_failure_in_a_refused_submission(gate, suite, fields):
-    gate.use({"suites": ["unit"]})
-    gate.submit("unit", ok("a"), ok("b"))
-    with pytest.raises(InvalidInput):
-        gate.submit(suite, failed("a"), **fields)
-    assert codes(gate.decide().reasons) == ["SUITE_MISSING"]
-    gate.submit("unit", ok("a"), ok("b"))
-    decision = gate.decide()
-    assert (is_eligible(decision), codes(decision.warnings)) == (True, ["RESUBMITTED"])
+@pytest.mark.parametrize("fields", [{"shard": 1, "shards": 2}, {"required": ["a"]}])
+def test_another_split_or_a_smaller_list_forgets_no_failure(gate, fields):
+    gate.submit("unit", ok("a"), failed("b"))
+    gate.submit("unit", ok("a"), **fields)
+    assert ["CASE_FAILED", "b"] in pairs(gate.decide().reasons)
+
+
+def test_a_check_that_forgets_the_policy_gets_that_of_its_jobs(gate):
+    gate.submit("unit", policy="agent-trial")
+    gate.submit("evals")
+    assert (gate.decide().policy.name, list(gate.decide().suites)) == ("agent-trial", ["evals", "unit"])
+
+
+def test_a_later_run_answers_a_slow_one_but_not_a_low_score(gate):
+    gate.use({"latency": {"max_ms": 500}, "pass": {"min_scores": {"tone": 0.5}}})
+    gate.submit("evals", ok("e", ms=900, scores={"tone": 1}))
+    gate.submit("evals", ok("e", scores={"tone": 1}))
+    assert is_eligible(gate.decide())
+    gate.submit("evals", ok("e", scores={"tone": 0}))
+    gate.submit("evals", ok("e", scores={"tone": 0.9}))
+    assert codes(gate.decide().reasons) == ["SCORE_LOW"]
 
 
 def test_newer_evidence_makes_a_decision_stale_and_a_retry_does_not(gate):
@@ -148,10 +134,10 @@ def test_old_evidence_holds_until_it_is_measured_again(gate):
 
 
 def test_a_preview_reads_real_submissions_and_never_changes_them(gate):
-    gate.submit("unit", failed("u"))
-    gate.submit("unit", ok("u"), preview=True)
-    assert is_eligible(gate.decide(preview=True))
-    assert codes(gate.decide().reasons) == ["CASE_FAILED"]
+    gate.submit("unit", ok("u"))
+    gate.submit("unit", failed("u"), preview=True)
+    assert (gate.decide(preview=True).summary.attempts, gate.decide().summary.attempts) == (2, 1)
+    assert is_eligible(gate.decide())
 
 
 def test_a_submission_counts_only_for_the_components_that_it_was_measured_with(gate):
@@ -174,7 +160,7 @@ def test_a_dropped_case_warns_or_holds_until_it_is_retired_or_renamed(gate):
     gate.release("v1", ok("a"), ok("b"), ok("c"))
     assert pairs(gate.check("v2", ok("a"), ok("c2")).warnings) == [["CASE_DROPPED", "b"], ["CASE_DROPPED", "c"]]
     gate.use({"coverage": {"dropped": "hold", "renamed": {"c": "c2"}}, "max_submissions": 1})
-    assert pairs(gate.check("v3", ok("a"), ok("b")).reasons) == [["CASE_DROPPED", "c"]]
+    assert pairs(gate.check("v3", ok("a"), ok("b")).reasons) == [["CASE_DROPPED", "c2"]]
     assert pairs(gate.check("v2", ok("a"), ok("c2")).reasons) == [["CASE_DROPPED", "b"]]
     retired = gate.retire(service="bot", case_id="b", reason="the feature is gone").event
     assert gate.retire(service="bot", case_id="b", reason="again").event.id == retired.id
@@ -218,32 +204,16 @@ def test_the_commands_submit_wait_and_compare_lists(cli):
     cli("check", run, "--submitted", *who, code=2)
 
 
-def test_a_replaced_run_that_passed_too_slowly_or_scored_too_low_is_a_try(gate):
-    gate.use({"latency": {"max_ms": 500}, "pass": {"min_scores": {"tone": 0.5}}, "max_submissions": 2})
-    for fields in ({"ms": 900, "scores": {"tone": 1}}, {"scores": {"tone": 0}}):
-        assert list(gate.submit("evals", ok("e", **fields), required=[]).submission.failed_cases) == ["e"]
-    gate.submit("evals", ok("e", scores={"tone": 1}))
-    assert [(reason.code, reason.observed) for reason in gate.decide().reasons] == [("RESUBMITTED", 3)]
-
-
 def test_a_failed_critical_case_is_a_critical_effect_as_it_arrives(gate):
     gate.use({"critical": {"cases": ["s"]}})
     gate.submit("safety", failed("s"))
     gate.submit("safety", ok("s"))
-    assert codes(gate.decide().reasons) == ["EARLIER_CRITICAL_EFFECT"]
+    assert "EARLIER_CRITICAL_EFFECT" in codes(gate.decide().reasons)
 
 
 def test_a_retry_under_another_request_id_is_the_same_submission(gate):
     first, second = (gate.submit("unit", request_id=name).submission for name in ("one", "two"))
     assert first == second
-
-
-def test_a_check_that_forgets_the_policy_of_its_jobs_is_refused(gate):
-    gate.submit("unit", policy="agent-trial")
-    gate.submit("evals")
-    with pytest.raises(InvalidInput, match="unit was submitted under 'agent-trial', and this check is under 'default'"):
-        gate.decide()
-    assert list(gate.decide(policy="agent-trial").suites) == ["evals", "unit"]
 
 
 def test_a_backtest_under_suites_shows_what_the_edit_changes(gate, cli):

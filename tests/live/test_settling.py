@@ -1,0 +1,175 @@
+"""From spans and grades, in any order and any number of times, to observations that count once."""
+
+import random
+from datetime import timedelta
+
+import pytest
+from harness import codes, ok
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from telemetry import logs, span, trace_id, traces
+
+from gate_service.live.otlp import SIGNALS
+from gate_service.live.receiving import receive
+from gate_service.live.settling import settle
+
+POLICY = {"live": {"verdicts": ["correct"], "critical": ["safe"]}, "trial": {"max_failure_rate": 0.9}}
+
+
+@pytest.fixture(autouse=True)
+def replays_afterwards(gate):
+    yield
+    assert gate.verify_ledger().fault == ""
+    assert set(gate.replayed()) <= {"same"}
+
+
+def send(gate, data, signal="traces"):
+    return receive(gate.gate, gate.caller, SIGNALS[signal], data).partial_success
+
+
+def after(gate, seconds):
+    gate.ahead += timedelta(seconds=seconds)
+    while settle(gate.gate):
+        pass
+
+
+def start(gate, policy=POLICY, **fields):
+    gate.use(policy)
+    trial = gate.try_out("v1", **fields)
+    return lambda: gate.get_trial(trial_id=trial.id).trial
+
+
+def counts(trial):
+    return trial.tally.observations, trial.tally.verdicts, trial.tally.failures
+
+
+def feed(gate, service="bot"):
+    return {each.fate: each.count for each in gate.get_status(service=service).feed}
+
+
+def test_nothing_counts_before_the_slow_grades_have_had_their_time(gate):
+    trial = start(gate)
+    send(gate, traces([span(0, correct=True), span(1), span(2, crashed=True), span(3)]))
+    after(gate, 200)
+    assert counts(trial()) == (0, 0, 0)
+    send(gate, logs([1], correct=False), "logs")
+    after(gate, 101)
+    assert counts(trial()) == (4, 3, 2)
+    assert feed(gate) == {"received": 6, "waiting": 0}
+
+
+def test_any_order_and_any_repeats_count_the_same(gate):
+    gate.use(POLICY)
+    names = (f"bot-{n}" for n in range(1000))
+
+    @settings(max_examples=15)
+    @given(st.lists(st.sampled_from(["spans", "good", "bad", "wait"]), max_size=8), st.permutations(range(3)))
+    def check(before, order):
+        trial = gate.try_out("v1", service=(service := next(names)))
+        parts = {
+            "spans": (traces([span(n, ahead=gate.ahead.total_seconds()) for n in range(3)], service=service), "traces"),
+            "good": (logs([0, 1], service=service, correct=True), "logs"),
+            "bad": (logs([2], service=service, correct=False), "logs"),
+        }
+        for step in (*before, *(list(parts)[n] for n in order), "wait"):
+            after(gate, 301) if step == "wait" else send(gate, *parts[step])
+        assert counts(gate.get_trial(trial_id=trial.id).trial) == (3, 3, 1)
+
+    check()
+
+
+def test_a_critical_effect_counts_at_once_and_once(gate):
+    trial = start(gate)
+    send(gate, traces([span(0, safe=False)]))
+    after(gate, 0)
+    assert codes(trial().reasons) == ["TRIAL_CRITICAL_EFFECT"]
+    send(gate, logs([0], correct=True), "logs")
+    after(gate, 301)
+    assert (trial().tally.critical, trial().tally.observations) == (1, 1)
+
+
+def test_a_file_completes_a_trace(gate):
+    trial = start(gate)
+    send(gate, traces([span(0)]))
+    after(gate, 301)
+    gate.observe(trial(), ok(trace_id(0).hex(), passed=False))
+    assert counts(trial()) == (1, 1, 1)
+
+
+def test_scores_are_judged_by_the_policy(gate):
+    gate.use({"live": {"verdicts": ["tone"]}, "trial": {"max_failure_rate": 0.9, "min_scores": {"tone": 0.8}}})
+    trial = gate.try_out("v1")
+    send(gate, traces([span(0, tone=0.9), span(1, tone=0.1), span(2, tone=1.0)]))
+    after(gate, 301)
+    assert counts(gate.get_trial(trial_id=trial.id).trial) == (3, 3, 1)
+
+
+def test_a_score_that_no_policy_judges_is_no_pass(gate):
+    trial = start(gate)
+    send(gate, traces([span(0, correct=0.01), span(1, correct=1), span(2, correct=0)]))
+    after(gate, 301)
+    assert counts(trial()) == (3, 2, 1)
+
+
+def test_a_conversation_fails_if_a_turn_did(gate):
+    trial = start(gate, POLICY | {"live": {"unit": "conversation"}})
+    turns = [span(n, correct=n != 4, more={"gen_ai.conversation.id": f"talk {n // 3}"}) for n in range(9)]
+    send(gate, traces(turns))
+    after(gate, 301)
+    after(gate, 301)
+    assert counts(trial()) == (3, 3, 1)
+
+
+@pytest.mark.parametrize(("declared", "state"), [(0.1, "ready"), (1, "waiting")])
+def test_work_without_a_grade_beyond_the_declared_share_weighs_against_the_trial(gate, declared, state):
+    trial = start(gate, {"live": {"graded": declared}, "trial": {"max_failure_rate": 0.2, "confidence": 0.95}})
+    send(gate, traces([span(n, **{"correct": True} if n % 10 == 0 else {}) for n in range(1000)]))
+    after(gate, 301)
+    assert (trial().state, counts(trial())) == (state, (1000, 100, 0))
+
+
+def test_what_is_set_aside_has_a_count_and_a_cause(gate):
+    trial = start(gate)
+    answers = [
+        send(gate, traces([span(0)], version="v9")),
+        send(gate, traces([span(1, ahead=3600), span(2, ahead=-(10**5))])),
+        send(gate, traces([span(3)], service="nobody")),
+    ]
+    assert [answer.rejected_spans for answer in answers] == [1, 2, 1]
+    after(gate, 301)
+    assert feed(gate) == {"unknown version": 1, "from the future": 1, "too old": 1, "waiting": 0}
+    assert [(each.fate, each.count) for each in gate.list_services().feed] == [("unknown service", 1)]
+    assert counts(trial()) == (0, 0, 0)
+
+
+def test_ids_are_kept_only_while_repeats_can_come_and_for_what_failed(gate):
+    start(gate)
+    send(gate, traces([span(n, correct=n != 7, ms=900 if n == 0 else 400) for n in range(50)]))
+    after(gate, 301)
+    after(gate, 3 * 3600)
+    kept = b"".join(record.evidence for record in gate.all_records())
+    assert [trace_id(n).hex().encode() in kept for n in (7, 8)] == [True, False]
+    with gate.gate.ledger.reading() as store:
+        assert store.sql.value("SELECT count(*) FROM inbox") == 0
+
+
+def test_a_new_model_raises_an_alarm_that_a_manager_can_end(gate):
+    trial = start(gate)
+    send(gate, traces([span(0, correct=True, more={"gen_ai.response.model": "m1"})]))
+    after(gate, 301)
+    gate.promote_trial(trial_id=trial().id)
+    send(gate, traces([span(1, correct=True, more={"gen_ai.response.model": "m2"})]))
+    after(gate, 301)
+    assert codes(gate.get_status(service="bot").environments[0].watch.alarms) == ["MODEL_CHANGED"]
+    gate.reconcile(service="bot", effect_id="MODEL_CHANGED", reason="the provider renamed it")
+    assert not gate.get_status(service="bot").alarms
+
+
+def test_both_arms_come_from_one_feed(gate):
+    gate.use({"trial": {"confidence": 0.95, "control": {"share": 0.5, "max_gap": 0.05}}})
+    gate.adopt(service="bot", candidate={"digest": "v0"}, reason="it ran before")
+    trial, dice = gate.try_out("v1"), random.Random(1)
+    for version, first, rate in (("v0", 0, 0.05), ("v1", 1000, 0.3)):
+        send(gate, traces([span(first + n, correct=dice.random() > rate) for n in range(300)], version))
+    after(gate, 301)
+    assert codes(gate.get_trial(trial_id=trial.id).trial.reasons) == ["TRIAL_WORSE_THAN_CONTROL"]
