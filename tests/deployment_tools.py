@@ -107,12 +107,15 @@ class Cluster:
 
 
 class Flagger:
-    """Follows advanceCanary in pkg/controller/scheduler.go, for a canary with steps of traffic."""
+    """Follows advanceCanary in pkg/controller/scheduler.go, for a canary with steps of traffic or an A/B test."""
 
-    def __init__(self, cluster, image, without=()):
+    def __init__(self, cluster, image, without=(), ab_test=False, traffic_waits=False):
         [canary] = shipped("clients/flagger/canary.yaml")
         self.cluster, self.analysis = cluster, canary["spec"]["analysis"]
         self.hooks = [hook for hook in self.analysis["webhooks"] if hook["type"] not in without]
+        for hook in self.hooks:
+            hook["url"] += "?traffic_waits=true" * (traffic_waits and hook["type"] == "pre-rollout")
+        self.ab_test, self.primary_is_ready = ab_test, True
         self.metadata = {"service": cluster.service, "token": cluster.tokens["cluster"], "digest": image}
         # The first deploy calls no hook.
         self.wanted = self.applied = self.stable = (image, "")
@@ -145,7 +148,9 @@ class Flagger:
         return False
 
     def _advance(self):
-        if self.phase in ("Initialized", "Succeeded", "Failed", "Waiting"):
+        if not self.primary_is_ready and self.wanted != self.applied:
+            self._end("Failed")  # Before it has taken up the new revision, so with the checksum of the live one.
+        elif self.phase in ("Initialized", "Succeeded", "Failed", "Waiting"):
             if self.phase == "Failed" and self.wanted == self.stable:
                 self.applied = self.wanted
             if self.phase == "Waiting" or self.wanted != self.applied:
@@ -159,7 +164,7 @@ class Flagger:
             self._end("Failed")
         elif not (self.metrics_pass if self.weight else all(self._call("pre-rollout", "Progressing"))):
             self.failed_checks += 1
-        elif self.phase == "WaitingPromotion" or all(self._call("confirm-traffic-increase")):
+        elif self.phase == "WaitingPromotion" or self.ab_test or all(self._call("confirm-traffic-increase")):
             if self.weight < self.analysis["maxWeight"]:
                 self.weight += self.analysis["stepWeight"]
                 self.had_traffic.add(self.applied[0])
@@ -182,9 +187,13 @@ def look_up(value, path):
 
 
 def holds(condition, **names):
-    """For conditions of the form `a.b == true && ...`."""
-    terms = (term.split(" == ") for term in condition.split(" && "))
-    return all(look_up(names, path) == json.loads(value) for path, value in terms)
+    """For conditions of the form `a.b == true && a.c != a.d`."""
+
+    def value(term):
+        return look_up(names, term) if term.partition(".")[0] in names else json.loads(term)
+
+    terms = (re.split(" (==|!=) ", term) for term in condition.split(" && "))
+    return all((value(left) == value(right)) == (sign == "==") for left, sign, right in terms)
 
 
 class AnalysisRun:
@@ -256,6 +265,7 @@ class Argo:
         self.wanted, self.weight, self.background, self.step_run, self.notified = (image, config), 0, None, None, False
         self.rollout["spec"]["template"]["spec"]["containers"][0]["image"] = image
         self.rollout["status"] = {"currentPodHash": short_hash(self.wanted), "abort": False}
+        self.rollout["status"]["stableRS"] = short_hash(self.stable)
         self.steps = list(self.canary["steps"])
         self.phase = "Healthy" if self.wanted == self.stable else "Progressing"
 
@@ -286,6 +296,7 @@ class Argo:
             self.abort()
         elif not self.steps:
             self.phase, self.stable, self.weight = "Healthy", self.wanted, 0
+            self.rollout["status"]["stableRS"] = short_hash(self.stable)
         elif "setWeight" in self.steps[0]:
             self.weight = self.steps.pop(0)["setWeight"]
             self.had_traffic.add(self.wanted[0])

@@ -163,7 +163,7 @@ class LocalGate(InProcess):
 
 
 def clean_environment(**more):
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("GATE_", "GITHUB_", "CI_"))}
+    kept = {name: value for name, value in os.environ.items() if not re.match("GATE_|GITHUB_|CI(_|$)", name)}
     return kept | {name: str(value) for name, value in more.items()}
 
 

@@ -11,8 +11,9 @@ data:
     headers:
       - {name: Authorization, value: Bearer $release-gate-token}
   # Not on the phase, since a Rollout is also Degraded when its spec is invalid or its stable pods are not ready.
+  # With progressDeadlineAbort, Argo also aborts one that is fully promoted, and goes on serving it.
   trigger.on-release-gate-abort: |
-    - when: rollout.status.abort == true
+    - when: rollout.status.abort == true && rollout.status.currentPodHash != rollout.status.stableRS
       send: [release-gate-end]
   template.release-gate-end: |
     webhook:

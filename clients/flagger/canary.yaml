@@ -25,8 +25,11 @@ spec:
           same_image: ""
       - name: check the revision
         type: pre-rollout
-        # Without the next hook, as in a blue/green release, leave out traffic_waits.
-        url: http://release-gate.release-gate.svc:8080/hooks/flagger/pre-rollout?traffic_waits=true
+        # A revision that comes in mid-canary and lacks an approval fails here. With steps of traffic, and never in
+        # an A/B or blue/green release, add ?traffic_waits=true, and it waits at the next hook.
+        url: http://release-gate.release-gate.svc:8080/hooks/flagger/pre-rollout
+        # Each call that gets no answer counts as a failed check.
+        retries: 7
         metadata: *candidate
       - name: send traffic only in a trial
         type: confirm-traffic-increase

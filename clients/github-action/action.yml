@@ -57,6 +57,8 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # Without update-environment, nothing tells a self-hosted runner where that Python's library is.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/gate-venv"
         cd "$GITHUB_ACTION_PATH/../.."
         "$RUNNER_TEMP/gate-venv/bin/pip" install --quiet --constraint requirements.txt .
@@ -64,6 +66,7 @@ runs:
       shell: bash
       # Inputs go through the environment, so that none is ever read as shell code.
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_RESULTS: ${{ inputs.results }}
         INPUT_EXIT_CODE: ${{ inputs.exit-code }}
         INPUT_IDS: ${{ inputs.ids }}
@@ -82,4 +85,6 @@ runs:
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_AUDIENCE: ${{ inputs.audience }}
-      run: PATH="$RUNNER_TEMP/gate-venv/bin:$PATH" bash "$GITHUB_ACTION_PATH/check.sh"
+      run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        PATH="$RUNNER_TEMP/gate-venv/bin:$PATH" bash "$GITHUB_ACTION_PATH/check.sh"

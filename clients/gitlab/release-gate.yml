@@ -18,10 +18,10 @@
         (cd "$folder" && curl -fsSL --retry 3 -O "$url" -O "$url.sha256" && sha256sum --check --quiet "$name.sha256" && install "$name" opa) || exit 3
         export PATH="$folder:$PATH"
       fi
-    # Only the default branch, protected branches and tags add to a service's history.
+    # Only the default branch, and branches and tags that are protected, add to a service's history.
     - |
       preview=--preview
-      if [ "${CI_COMMIT_BRANCH:-}" = "$CI_DEFAULT_BRANCH" ] || [ "${CI_COMMIT_REF_PROTECTED:-}" = true ] || [ -n "${CI_COMMIT_TAG:-}" ]; then
+      if [ "${CI_COMMIT_BRANCH:-}" = "$CI_DEFAULT_BRANCH" ] || [ "${CI_COMMIT_REF_PROTECTED:-}" = true ]; then
         if [ -z "${CI_MERGE_REQUEST_IID:-}" ]; then preview=""; fi
       fi
     - >-

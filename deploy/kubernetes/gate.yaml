@@ -5,8 +5,10 @@ metadata:
   name: release-gate
 spec:
   replicas: 3
+  # A new version may migrate the ledger, and the old one then refuses every call. So none runs beside it.
+  # Clients and the shipped hooks wait out the gap. Policies and access reload without a restart.
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    type: Recreate
   selector:
     matchLabels: {app: release-gate}
   template:

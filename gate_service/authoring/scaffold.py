@@ -14,14 +14,14 @@ from gate_service.policy.rules import SHIPPED, shipped_sources
 from releasegate.errors import InvalidInput
 
 SCHEMA_FILE = SHIPPED / "policy.schema.json"
-_STARTER = Path(policy_package.__file__).with_name("starter")
+STARTER = Path(policy_package.__file__).with_name("starter")
 
 
 def start_policy(folder: Path, rule: str | None, engine: Callable[[], Engine]) -> list[Path]:
     """Returns the files that it wrote. It never replaces one, and only adds to examples.yaml."""
     new: dict[str, str] = {}
     if not (folder / POLICY_FILE).exists():
-        starters = (_STARTER / POLICY_FILE, _STARTER / EXAMPLES_FILE, SCHEMA_FILE)
+        starters = (STARTER / POLICY_FILE, STARTER / EXAMPLES_FILE, SCHEMA_FILE)
         new = {path.name: path.read_text(encoding="utf-8") for path in starters if not (folder / path.name).exists()}
     elif not rule:
         raise InvalidInput(f"{folder}: has a policy already; --rule NAME adds a rule to it")
@@ -50,7 +50,7 @@ def _with_rule(files: dict[str, str], name: str, engine: Engine) -> dict[str, st
 
     def written(reasons: list[str]) -> dict[str, str]:
         rule, example = (
-            Template((_STARTER / template).read_text(encoding="utf-8")).substitute(
+            Template((STARTER / template).read_text(encoding="utf-8")).substitute(
                 name=name, scores=scores, code=name.upper(), reasons=", ".join(dict.fromkeys(reasons))
             )
             for template in ("rule.rego.template", "example.yaml.template")

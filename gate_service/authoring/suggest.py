@@ -57,8 +57,13 @@ class Suggestion:
     warnings: list[str]
 
 
-def suggest_policy(runs: Runs, required: Sequence[str] = ()) -> Suggestion:
-    """The cases are those of `required`, or else those that the runs require, or else all that have a verdict."""
+def suggest_policy(
+    runs: Runs, required: Sequence[str] = (), *, lists_cases: bool = True, beside_unit_tests: bool = False
+) -> Suggestion:
+    """The cases are those of `required`, or else those that the runs require, or else all that have a verdict.
+
+    Beside unit tests, the runs are those of the group evals/*, and every case of unit/* must pass.
+    """
     counted = [(name, _counted(run)) for name, run in runs]
     seen: dict[str, list[Facts]] = defaultdict(list)
     for _, run in counted:
@@ -83,13 +88,12 @@ def suggest_policy(runs: Runs, required: Sequence[str] = ()) -> Suggestion:
         warnings.append(f"these cases never had a verdict, and are not required: {_named(unjudged)}")
 
     p95_ms = highest_p95(measured)
+    terms = [_passing(noise, measured, flaky), _baseline(noise, suites)]
     sections = (
         _heading(noise, measured, attempts, warnings),
-        _passing(noise, measured, flaky),
-        _baseline(noise, suites),
-        _limits(p95_ms, highest_cost(measured)),
+        *([_as_groups(terms)] if beside_unit_tests else [*terms, _limits(p95_ms, highest_cost(measured))]),
         _trial(noise, p95_ms),
-        _required(ids),
+        *[_required(ids)] * lists_cases,
     )
     text = "\n".join("".join(f"{line}\n" for line in section) for section in sections)
     return Suggestion(text, round(noise.mean, 12), flaky, suites, warnings)
@@ -188,6 +192,12 @@ def _baseline(noise: Noise, suites: Sequence[Suite]) -> Iterator[str]:
     yield "baseline:"
     yield "  # Give `gate check` a --service, to compare with its current release, or a --baseline FILE."
     yield f"  max_drop: {number(suites[0].max_drop)}"
+
+
+def _as_groups(terms: Iterable[Iterable[str]]) -> Iterator[str]:
+    yield from ("groups:", "  unit:", '    cases: ["unit/*"]', "    pass: {min_rate: 1}")
+    yield from ("  evals:", '    cases: ["evals/*"]')
+    yield from (f"    {line}" for section in terms for line in section if line)
 
 
 def _limits(p95_ms: float | None, cost: float | None) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from gate_service.cli import options
+from gate_service.cli.by_digest import id_or_digest
 from gate_service.cli.printing import show_plain
 from gate_service.cli.session import Session, in_session
 from gate_service.model.stages import PRODUCTION
@@ -26,9 +27,9 @@ def age(value: str) -> timedelta:
 
 
 @click.command()
-@click.argument("decision_id")
 @options.output_format()
 @in_session(options.SIGNING_KEY, options.POLICY, options.ENGINE)
+@id_or_digest("decision_id", "decision")
 def attest(session: Session, decision_id: str, form: str) -> None:
     """Print a signed statement that binds a decision to its digest.
 

@@ -12,6 +12,7 @@ from gate_service.audit.replay import Replayer
 from gate_service.audit.rerun import Rerun
 from gate_service.audit.search import RELEASE_FILTERS
 from gate_service.cli import audit_proofs, options
+from gate_service.cli.by_digest import id_or_digest
 from gate_service.cli.check import render
 from gate_service.cli.history import MANAGED
 from gate_service.cli.printing import show, show_lines, show_plain, warn, warn_of_unknown
@@ -71,9 +72,9 @@ def list_records(session: Session, outcome: str | None, limit: int, form: str, *
 
 
 @audit.command("show")
-@click.argument("record_id")
 @options.output_format("markdown", "junit", "html")
 @in_session()
+@id_or_digest("record_id", "decision")
 def show_record(session: Session, record_id: str, form: str) -> None:
     """Show one record, by its ID or its sequence number."""
     found = session.get_record(record_id=record_id)

@@ -12,6 +12,7 @@ import click
 
 from gate_service.cli import inputs, options
 from gate_service.cli.printing import Progress, safe_line, show_lines, show_plain, warn, write
+from gate_service.cli.project import is_from_the_file
 from gate_service.cli.session import Session, in_session
 from gate_service.cli.waiting import poll
 from gate_service.model.identity import unique_ids
@@ -79,6 +80,8 @@ def check(
     With --service, the candidate's earlier runs count too.
     FILE may be a glob. With PREFIX= in front, the IDs of its cases get that prefix.
     """
+    if fields["submitted"] and is_from_the_file("files"):
+        files = ()
     if bool(files) == fields["submitted"]:
         raise click.UsageError("Give either result files or --submitted.")
     if wait is not None and files:

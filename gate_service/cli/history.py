@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from gate_service.cli import inputs, options
+from gate_service.cli.by_digest import id_or_digest
 from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.reports import history_text
@@ -34,10 +35,9 @@ def adopt(
 
 
 @history.command()
-@click.argument("decision_id")
-@options.ENVIRONMENT
 @MANAGED
 @in_session(options.POLICY, options.ENGINE)
+@id_or_digest("decision_id", "decision", keep_environment=True)
 def override(session: Session, form: str, **fields: Any) -> None:
     """Record that a candidate was shipped despite a hold, or without its trial and approvals."""
     show(form, session.override(**fields).event, history_text.event)

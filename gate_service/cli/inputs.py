@@ -47,21 +47,22 @@ INPUT_FORMAT = options.together(
     ),
     click.option("--map", "paths", multiple=True, metavar="FIELD=PATH", help="Where any other table has a field."),
     click.option(
-        "--pass-at", type=as_number, metavar="N", help="The lowest score that passes, where there is no verdict."
+        "--pass-at", type=as_number, metavar="N", help="The score at which passing begins, where there is no verdict."
     ),
     click.option("--rows", type=options.name, metavar="PATH", help="Where a mapped JSON file has its rows."),
     _gathered,
 )
 VARIANT = click.option("--variant", metavar="NAME", help="The provider or prompt to read, in a file with several.")
 HOW_TO_READ = options.together(INPUT_FORMAT, VARIANT)
-RESULTS = options.together(click.argument("files", nargs=-1, required=True, metavar="[PREFIX=]FILE..."), HOW_TO_READ)
+FILES = click.argument("files", nargs=-1, required=True, metavar="[PREFIX=]FILE...")
+RESULTS = options.together(FILES, HOW_TO_READ)
 INCOMPLETE = click.option("--incomplete", metavar="REASON", help="Say that the run was cut short.")
 EXIT_CODE = click.option(
     "--exit-code", type=int, metavar="N", help="The runner's. Unless a row accounts for it, any but 0 holds."
 )
 JUDGE = click.option("--judge", type=options.name, metavar="NAME", help="What graded the results, with its version.")
 REQUIRE = click.option("--require", multiple=True, type=options.PATH, help="A list of required case IDs.")
-OBSERVATIONS = options.together(RESULTS, INCOMPLETE, JUDGE, options.REQUEST_ID, options.output_format())
+OBSERVED = options.together(HOW_TO_READ, INCOMPLETE, JUDGE, options.REQUEST_ID, options.output_format())
 SUBJECT = options.together(
     click.option("--service", type=options.name, help="The service that this is for."),
     click.option("--context", multiple=True, metavar="KEY=VALUE", callback=options.pairs, help="A fact for auditors."),
@@ -103,7 +104,7 @@ def one_run(
 def observations(
     progress: Progress, files: Iterable[str], input_format: InputFormat, variant: str | None, **fields: Any
 ) -> dict[str, Any]:
-    """The fields of a request, from the options of OBSERVATIONS."""
+    """The fields of a request, from the options of OBSERVED."""
     run = one_run(readings(files, input_format, progress), variant, pb.EvaluateRequest(**fields))
     for attempt in run.measurements:
         attempt.ClearField("project")

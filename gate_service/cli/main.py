@@ -10,33 +10,39 @@ import click
 
 from releasegate.errors import GateError
 
-# Each command's module, which is imported only when the command runs.
-_MODULES = {
-    "check": "check",
-    "cases": "check",
-    "compare": "compare",
-    "select": "select",
-    "policy": "policy",
-    "trial": "trial",
-    "history": "history",
-    "correction": "correction",
-    "audit": "audit",
-    "run": "run",
-    "submit": "submit",
-    "baseline": "baseline",
-    "observe": "observe",
-    "release": "release",
-    "allowed": "release",
-    "approve": "release",
-    "reject": "release",
-    "plan": "service",
-    "status": "service",
-    "rollback": "service",
-    "attest": "attestation",
-    "verify": "attestation",
-    "serve": "serve",
-    "token": "serve",
+# By who uses it: each command's module, which is imported only when the command runs.
+_COMMANDS = {
+    "To begin": {"init": "init", "completion": "main"},
+    "For a pipeline": {
+        "run": "run",
+        "advance": "advance",
+        "check": "check",
+        "submit": "submit",
+        "observe": "observe",
+        "allowed": "release",
+        "plan": "service",
+        "trial": "trial",
+        "release": "release",
+        "attest": "attestation",
+        "verify": "attestation",
+    },
+    "For whoever writes the tests": {"cases": "check", "compare": "compare", "select": "select"},
+    "For approvers, and on call": {
+        "status": "service",
+        "approve": "release",
+        "reject": "release",
+        "rollback": "service",
+    },
+    "For a release manager": {
+        "policy": "policy",
+        "baseline": "baseline",
+        "history": "history",
+        "correction": "correction",
+    },
+    "For an auditor": {"audit": "audit"},
+    "For an operator": {"serve": "serve", "token": "serve"},
 }
+_MODULES = {name: module for group in _COMMANDS.values() for name, module in group.items()}
 
 
 class _Commands(click.Group):
@@ -57,7 +63,22 @@ class _Commands(click.Group):
 
             # The rules take as long to compile as the command's modules take to load, so both happen at once.
             shipped_compilation()
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and command and name not in ("init", "completion", "serve", "token"):
+            from gate_service.cli import project
+
+            given = project.settings()
+            # `gate run` hands its options on to one of these two.
+            for each in ("check", "submit") if name == "run" else (name,):
+                defaults = project.defaults_of(self.get_command(ctx, each) or command, each, given)
+                ctx.default_map = {**(ctx.default_map or {}), each: defaults}
+        return name, command, rest
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _COMMANDS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), each.get_short_help_str(90)) for name, each in commands if each])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -66,8 +87,17 @@ def gate() -> None:
     """Decide whether a candidate may go to a limited trial, and record the answer.
 
     Exit codes: 0 eligible or done, 1 hold, review or a failed verification, 2 bad input, policy or usage,
-    3 the gate could not decide.
+    3 the gate could not decide, or is still waiting.
     """
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a shell's completion script. In ~/.bashrc: eval "$(gate completion bash)"."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(gate, {}, "gate", "_GATE_COMPLETE", f"{shell}_source")
 
 
 def main() -> None:

@@ -13,7 +13,8 @@ from releasegate import v1 as pb
 
 
 @click.command()
-@inputs.OBSERVATIONS
+@inputs.FILES
+@inputs.OBSERVED
 @options.SERVICE
 @options.DIGEST
 @options.COMPONENTS

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from gate_service.cli import options
+from gate_service.cli.by_digest import id_or_digest
 from gate_service.cli.printing import show, show_lines
 from gate_service.cli.session import Session, in_session
 from gate_service.model.stages import MAY_RUN, PRODUCTION, Stage
@@ -15,8 +16,6 @@ from gate_service.reports.text import findings
 from releasegate import v1 as pb
 
 _OPINION = options.together(
-    click.argument("record_id", metavar="ID"),
-    options.ENVIRONMENT,
     options.REASON,
     options.REQUEST_ID,
     options.output_format(),
@@ -24,11 +23,10 @@ _OPINION = options.together(
 
 
 @click.command()
-@click.argument("decision_id")
-@options.ENVIRONMENT
 @options.REQUEST_ID
 @options.output_format()
 @in_session(options.POLICY, options.ENGINE)
+@id_or_digest("decision_id", "decision", keep_environment=True)
 def release(session: Session, form: str, **fields: Any) -> None:
     """Make an eligible candidate current, where the policy has trial.skip. The rules run again."""
     session.check_policy(lambda: session.get_decision(decision_id=fields["decision_id"]).decision.policy)
@@ -67,6 +65,7 @@ def allowed(session: Session, service: str, environment: str | None, form: str, 
     "--decision", "decision_id", metavar="ID", help="The decision that you read, if it came after the trial began."
 )
 @in_session(options.ENGINE)
+@id_or_digest("record_id", "subject", keep_environment=True)
 def approve(session: Session, form: str, **fields: Any) -> None:
     """Approve a decision's start, a trial's promotion, or an override."""
     show(form, session.approve(**fields).event, history_text.event)
@@ -75,6 +74,7 @@ def approve(session: Session, form: str, **fields: Any) -> None:
 @click.command()
 @_OPINION
 @in_session(options.ENGINE)
+@id_or_digest("record_id", "subject", keep_environment=True)
 def reject(session: Session, form: str, **fields: Any) -> None:
     """Bar the candidate of a decision, a trial or an override from one environment, until you approve it."""
     show(form, session.reject(**fields).event, history_text.event)

@@ -21,7 +21,7 @@ from gate_service.readers.merging import files_of
 from releasegate.errors import InvalidInput
 
 
-class _WithCommand(click.Command):
+class WithCommand(click.Command):
     """Click would drop the `--`, which is all that parts our options from the command's."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -56,7 +56,7 @@ def _stamp(path: str) -> tuple[int, int]:
     return status.st_ino, status.st_mtime_ns
 
 
-@click.command(cls=_WithCommand, context_settings={"ignore_unknown_options": True}, options_metavar="")
+@click.command(cls=WithCommand, context_settings={"ignore_unknown_options": True}, options_metavar="")
 @click.option(
     "--rounds",
     type=click.IntRange(1, 100),
@@ -64,7 +64,7 @@ def _stamp(path: str) -> tuple[int, int]:
     metavar="N",
     help="Run the command up to this often, for as long as more attempts could settle all that holds.",
 )
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[PREFIX=]FILE... [OPTIONS] -- COMMAND...")
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[[PREFIX=]FILE...] [OPTIONS] -- COMMAND...")
 @click.pass_context
 def run(context: click.Context, rounds: int, arguments: tuple[str, ...]) -> Any:
     """Run the tests, and then check the result files that they wrote.
@@ -81,6 +81,8 @@ def run(context: click.Context, rounds: int, arguments: tuple[str, ...]) -> Any:
         given, patterns, request_id = step.params, step.params["files"], step.params["request_id"]
         if not patterns or given.get("submitted") or given["exit_code"] is not None:
             raise click.UsageError("Name the result files that the command writes, without --submitted or --exit-code.")
+        if given["service"] and not given["digest"]:
+            raise click.UsageError("Say which build this is with --digest, such as its image's digest or its commit.")
         if rounds > 1 and (target is submit or not given["service"]):
             raise click.UsageError("--rounds needs --service, under which the rounds add up, and no --suite.")
         counter = step.meta["another_round"] = Rounds(rounds)

@@ -18,6 +18,7 @@ from gate_service.authoring.loading import load_catalog, load_policy, load_warni
 from gate_service.calls.gate import Gate
 from gate_service.cli import options
 from gate_service.cli.printing import Progress, warn
+from gate_service.cli.project import is_from_the_file
 from gate_service.engines.engine import Engine
 from gate_service.ledger.ledger import Ledger
 from gate_service.output.logs import Log, audit_log
@@ -45,6 +46,8 @@ class Session(GateApi):
     opa_url: str | None = None
     policy: str | None = None
     policies: Path | None = None
+    # Whether a server must have the very files of the folder. gate.yaml only names the policy.
+    pins_policy: bool = True
     # A command that only looks at records must not make an empty ledger and then vouch for it.
     creates_ledger: bool = True
     _open: ExitStack = field(default_factory=ExitStack)
@@ -52,7 +55,7 @@ class Session(GateApi):
     def call(self, name: str, request: Message) -> Message:
         if getattr(request, "service", "") and not (self.server or self.ledger):
             raise InvalidInput(
-                "a service's history needs a server (--server) or an explicit GATE_LEDGER, "
+                "a service's history needs a server (--server or GATE_SERVER) or an explicit GATE_LEDGER, "
                 "since a fresh runner's empty ledger would forget every rollback"
             )
         if getattr(request, "service", "") and not self.server and self.gate.ledger.is_new:
@@ -125,7 +128,9 @@ class Session(GateApi):
         folder = self._policy_folder()
         if folder is None:
             return self.policy or "", ""
-        return Path(os.path.abspath(folder)).name, digest_of(read_folder(folder)) if self.server else ""
+        return Path(os.path.abspath(folder)).name, digest_of(
+            read_folder(folder)
+        ) if self.server and self.pins_policy else ""
 
     def check_policy(self, used: Callable[[], pb.PolicyRef]) -> None:
         """For a step after a decision, --policy only says where the policy is today."""
@@ -146,8 +151,10 @@ class Session(GateApi):
         self._open.close()
 
 
-def _typed(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) is click.core.ParameterSource.COMMANDLINE
+def _rank(option: str) -> int:
+    """A flag comes before a variable, and that before gate.yaml."""
+    source, sources = click.get_current_context().get_parameter_source(option), click.core.ParameterSource
+    return 2 if source is sources.COMMANDLINE else 1 if source is sources.ENVIRONMENT else 0
 
 
 def in_session(
@@ -159,10 +166,12 @@ def in_session(
         @functools.wraps(command)
         def run(**arguments: Any) -> Any:
             settings = {f.name: arguments.pop(f.name) for f in fields(Session) if f.name in arguments}
-            if settings.get("server") and _typed("ledger"):
-                if _typed("server"):
+            if settings.get("server") and settings.get("ledger"):
+                if _rank("ledger") == _rank("server") == 2:
                     raise InvalidInput("--ledger and --server are two places; give one")
-                settings["server"] = None  # A flag counts before the environment.
+                if _rank("ledger") > _rank("server"):
+                    settings["server"] = None
+            settings["pins_policy"] = not is_from_the_file("policy")
             with closing(Session(**settings, creates_ledger=creates_ledger)) as session:
                 return command(session, **arguments)
 

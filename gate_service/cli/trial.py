@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from gate_service.cli import inputs, options
+from gate_service.cli.by_digest import id_or_digest
 from gate_service.cli.printing import show
 from gate_service.cli.session import Session, in_session
 from gate_service.cli.waiting import poll
@@ -19,12 +20,11 @@ def trial() -> None:
 
 
 @trial.command()
-@click.argument("decision_id")
-@options.ENVIRONMENT
 @click.option("--replace", is_flag=True, help="Abandon the trial that is running, if there is one.")
 @options.REQUEST_ID
 @options.output_format()
 @in_session(options.POLICY, options.ENGINE)
+@id_or_digest("decision_id", "decision", keep_environment=True)
 def start(session: Session, form: str, **fields: Any) -> None:
     """Start a trial from an eligible decision. The rules run again."""
     session.check_policy(lambda: session.get_decision(decision_id=fields["decision_id"]).decision.policy)
@@ -32,9 +32,10 @@ def start(session: Session, form: str, **fields: Any) -> None:
 
 
 @trial.command()
-@click.argument("trial_id")
-@inputs.OBSERVATIONS
+@click.argument("files", nargs=-1, metavar="[TRIAL_ID] [PREFIX=]FILE...", required=True)
+@inputs.OBSERVED
 @in_session(options.POLICY, options.ENGINE)
+@id_or_digest("trial_id", "trial", before_files=True)
 def observe(session: Session, trial_id: str, form: str, **given: Any) -> int:
     """Record live observations from result files. Exit 1 if the trial is stopped."""
     answer = session.observe_trial(trial_id=trial_id, **inputs.observations(session.progress, **given))
@@ -43,19 +44,19 @@ def observe(session: Session, trial_id: str, form: str, **given: Any) -> int:
 
 
 @trial.command("show")
-@click.argument("trial_id")
 @options.output_format()
 @in_session(options.ENGINE)
+@id_or_digest("trial_id", "trial")
 def show_trial(session: Session, trial_id: str, form: str) -> None:
     """Show whether a trial is waiting, ready or stopped."""
     show(form, session.get_trial(trial_id=trial_id).trial, history_text.trial)
 
 
 @trial.command()
-@click.argument("trial_id")
 @click.option("--timeout", type=options.amount, metavar="SECONDS", help="[default: until the trial expires]")
 @options.output_format()
 @in_session(options.ENGINE)
+@id_or_digest("trial_id", "trial")
 def wait(session: Session, trial_id: str, timeout: float | None, form: str) -> int:
     """Wait for a trial's verdict. Exit 0 when it is ready, 1 when it is stopped, and 3 on a time-out."""
     found = poll(
@@ -68,10 +69,10 @@ def wait(session: Session, trial_id: str, timeout: float | None, form: str) -> i
 
 
 @trial.command()
-@click.argument("trial_id")
 @options.REQUEST_ID
 @options.output_format()
 @in_session(options.POLICY, options.ENGINE)
+@id_or_digest("trial_id", "trial")
 def promote(session: Session, form: str, **fields: Any) -> None:
     """Make a ready trial's candidate the current release. The rules run again."""
     session.check_policy(lambda: session.get_trial(trial_id=fields["trial_id"]).trial.policy)
@@ -79,22 +80,22 @@ def promote(session: Session, form: str, **fields: Any) -> None:
 
 
 @trial.command()
-@click.argument("trial_id")
 @click.option("--reason", help="Why. It is recorded.")
 @options.REQUEST_ID
 @options.output_format()
 @in_session(options.ENGINE)
+@id_or_digest("trial_id", "trial")
 def stop(session: Session, form: str, **fields: Any) -> None:
     """Stop a trial by hand."""
     show(form, session.stop_trial(**fields).trial, history_text.trial)
 
 
 @trial.command()
-@click.argument("trial_id")
 @click.option("--reason", help="Why. It is recorded.")
 @options.REQUEST_ID
 @options.output_format()
 @in_session(options.ENGINE)
+@id_or_digest("trial_id", "trial")
 def abandon(session: Session, form: str, **fields: Any) -> None:
     """End a trial with nothing found against its candidate, which may be tried again."""
     show(form, session.abandon_trial(**fields).trial, history_text.trial)

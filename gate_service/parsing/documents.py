@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from gate_service.model.limits import MAX_NESTING
+from gate_service.model.limits import MAX_JSON_VALUES, MAX_NESTING
 from gate_service.output.words import shorten
 from releasegate.errors import InvalidInput
 
@@ -49,6 +49,9 @@ class Document:
 
 
 def parse_json(text: str, name: str, first_line: int = 1) -> Document:
+    # An empty list is 3 bytes here and over 60 in memory.
+    if len(text) > MAX_JSON_VALUES and sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
+        raise InvalidInput(f"{name}: has more than the limit of {MAX_JSON_VALUES:,} values")
     try:
         return Document(name, json.loads(text, object_pairs_hook=_unique))
     except json.JSONDecodeError as error:

@@ -26,6 +26,9 @@ _TOOLS = (
     "nunit",
     "go-test",
     "playwright",
+    "jest",
+    "k6",
+    "adk",
     "promptfoo",
     "ctrf",
     "inspect",
@@ -140,7 +143,15 @@ def _read_mapped(reading: Reading, text: str, suffix: str, forced: str | None, f
     elif form == "jsonl":
         mapped.read(reading, parse_json_lines(text, reading.name), field_map)
     else:
-        mapped.read(reading, [(parse_yaml if form == "yaml" else parse_json)(text, reading.name)], field_map)
+        document = (parse_yaml if form == "yaml" else parse_json)(text, reading.name)
+        for tool in _tools_with("CANNOT_BE_MAPPED", None) if isinstance(document.value, dict) else ():
+            if tool.recognises(document.value):
+                reading.warnings.append(
+                    f"{reading.name}: is in a format that the gate knows, and is read without --map"
+                )
+                tool.read(reading, document.value)
+                return
+        mapped.read(reading, [document], field_map)
 
 
 def _form(text: str, suffix: str) -> str | None:

@@ -45,9 +45,10 @@ def _read_log(reading: Reading, log: dict[str, Any], samples: Iterable[tuple[str
             reading.add(measurement)
             count += 1
     dataset, epochs = run.get("dataset") or {}, (run.get("config") or {}).get("epochs") or 1
-    expected = max(
-        results.get("total_samples", 0), (dataset.get("samples") or len(dataset.get("sample_ids") or ())) * epochs
-    )
+    chosen = len(dataset.get("sample_ids") or ())
+    # --sample-id makes a shard, and the required list says whether the shards are complete together.
+    size = chosen if chosen and (run.get("config") or {}).get("sample_id") else dataset.get("samples") or chosen
+    expected = max(results.get("total_samples", 0), size * epochs)
     completed = results.get("completed_samples", count)
     if (status := log.get("status", "started")) != "success" or log.get("invalidated"):
         reading.incomplete.append(f"its status is {'invalidated' if status == 'success' else as_note(status)}")

@@ -158,6 +158,8 @@ class Reader(Elements):
             not title
             or title == row.classname == suite.name
             or _NOT_A_TEST.search(name)
+            # Vitest names the row of a failed hook for its block, and puts it after the block's tests.
+            or (suite.rows and suite.rows[-1][0].startswith(f"{name} > "))
             or row.note in _NOT_A_TESTS_MESSAGE
         ):
             reading.incomplete.append(f"{name or row.classname or measurement.id} failed outside any test")

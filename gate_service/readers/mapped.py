@@ -1,9 +1,11 @@
 """Any other table of results, whose fields the user names with --map."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from gate_service.output.words import listing, shorten, suggestion
@@ -21,8 +23,13 @@ VERDICTS = {
 }
 PROBLEMS = {"skip": "skipped", "skipped": "skipped", "error": "error", "timeout": "timeout"}
 
-_FIELDS = ("id", "passed", "error", "critical", "ms", "seconds", "cost")
-_REPEATABLE = ("id", "passed", "error", "critical")
+_FIELDS = ("id", "passed", "failed", "error", "critical", "ms", "seconds", "cost")
+_REPEATABLE = ("id", "passed", "failed", "error", "critical")
+VERDICT_FIELDS = ("passed", "failed")
+# Where tools say that a row's task or one of its scorers raised.
+_SIGN_OF_ERROR = re.compile(
+    r"errors?|exception(_info)?|exc_info|metadata\.scorer_errors|\w+_execution_details\.exceptions", re.IGNORECASE
+)
 _ABSENT = object()
 
 Number = Callable[[Any], float]
@@ -38,15 +45,23 @@ class FieldMap:
     def pairs(self) -> list[tuple[str, str]]:
         return [(field, path) for field, paths in self.paths.items() for path in paths]
 
-    def fill(self, measurement: pb.Measurement, value_at: Callable[[str], Any], number: Number = as_number) -> None:
+    def fill(
+        self,
+        measurement: pb.Measurement,
+        value_at: Callable[[str], Any],
+        others: Iterable[tuple[str, Any]],
+        number: Number = as_number,
+    ) -> None:
+        """`others` are the row's paths and values that are not mapped."""
         ids, verdicts = [], []
         for field, path in self.pairs():
             value = value_at(path)
             try:
                 if field == "id":
                     ids.append(_id_part(value))
-                elif field == "passed":
-                    verdicts.append(None if _is_empty(value) else self._verdict(measurement, path, value, number))
+                elif field in VERDICT_FIELDS:
+                    given = not _is_empty(value)
+                    verdicts.append(self._verdict(measurement, field, path, value, number) if given else None)
                 elif not _is_empty(value):
                     _set(measurement, field, value, number)
                 elif field in ("ms", "seconds", "cost"):
@@ -54,18 +69,26 @@ class FieldMap:
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from None
         measurement.id = "::".join(ids) or measurement.id
+        # A failure stays one, though some tools give its message as an error.
+        for path, value in others if False not in verdicts else ():
+            if _SIGN_OF_ERROR.fullmatch(path) and not _is_empty(value):
+                _set(measurement, "error", value, number)
+            elif path == "reward_valid" and str(value).lower() == "false":
+                measurement.problem = "error"
         if False in verdicts or None not in verdicts:
             measurement.passed = all(verdicts)
         elif not measurement.problem:
             measurement.problem = "unscored"
 
-    def _verdict(self, measurement: pb.Measurement, path: str, value: Any, number: Number) -> bool | None:
+    def _verdict(self, measurement: pb.Measurement, field: str, path: str, value: Any, number: Number) -> bool | None:
         word = str(value).strip().lower()
         if word in PROBLEMS:
             measurement.problem = measurement.problem or PROBLEMS[word]
             return None
-        if word in VERDICTS or (word in BOOLEANS and not word.isdigit()):
-            return (VERDICTS | BOOLEANS)[word]
+        if word in VERDICTS:
+            return VERDICTS[word]
+        if word in BOOLEANS and not word.isdigit():
+            return BOOLEANS[word] == (field == "passed")
         try:
             amount = number(value)
         except ValueError as error:
@@ -73,10 +96,13 @@ class FieldMap:
         if self.pass_at is not None:
             # The record keeps the number, so that a policy can set a minimum that no caller can lower.
             measurement.scores[path] = amount
-            return amount >= self.pass_at
+            return amount >= self.pass_at if field == "passed" else amount <= self.pass_at
         if amount not in (0, 1):
-            raise ValueError(f"{word} is a number; say with --pass-at which is the lowest that passes")
-        return amount == 1
+            raise ValueError(
+                f"{word} is a number; if it is a score, say with --pass-at where passing begins, and map it as "
+                "passed= if higher is better or as failed= if lower is. A status code cannot be mapped"
+            )
+        return (amount == 1) == (field == "passed")
 
 
 def parse_map(pairs: Iterable[str], pass_at: float | None, rows: str | None) -> FieldMap:
@@ -96,7 +122,7 @@ def parse_map(pairs: Iterable[str], pass_at: float | None, rows: str | None) -> 
         paths[field].append(path)
     if "ms" in paths and "seconds" in paths:
         raise InvalidInput("--map: 'ms' and 'seconds' are both the latency; give one")
-    if "passed" not in paths:
+    if not paths.keys() & VERDICT_FIELDS:
         raise InvalidInput("say where the verdict is with --map passed=PATH, since it is never guessed in such a table")
     return FieldMap(dict(paths), pass_at, rows)
 
@@ -119,7 +145,7 @@ def _set(measurement: pb.Measurement, field: str, value: Any, number: Number) ->
         # A column of flags that has a gap comes out of pandas as 1.0 and 0.0.
         measurement.critical = as_boolean(str(value).removesuffix(".0")) or measurement.critical
     elif field == "error":
-        if value and str(value).strip().lower() not in ("false", "no", "0", "0.0"):
+        if value and str(value).strip().lower() not in ("false", "no", "0", "0.0", "none", "null", "[]", "{}"):
             measurement.problem, measurement.note = "error", as_note(value)
     elif field.startswith("scores."):
         measurement.scores[field.removeprefix("scores.")] = float(value) if isinstance(value, bool) else number(value)
@@ -132,7 +158,6 @@ def _set(measurement: pb.Measurement, field: str, value: Any, number: Number) ->
 
 
 def read(reading: Reading, documents: Iterable[Document], field_map: FieldMap) -> None:
-    """A path that no row has is refused, since a misspelt one would hide what it was meant to find."""
     unseen = dict.fromkeys(path for _, path in field_map.pairs())
     first: dict[str, Any] | None = None
     for place, row in (found for document in documents for found in _rows(reading, document, field_map.rows)):
@@ -148,10 +173,42 @@ def read(reading: Reading, documents: Iterable[Document], field_map: FieldMap) -
                 measurement.id = measurement.id or _usual_id(row)
             elif lacking := [path for path in field_map.paths["id"] if values[path] is _ABSENT]:
                 raise ValueError(f"has no {lacking[0]!r}; {_choices(row)}")
-            field_map.fill(measurement, values.get)
+            _check_direction(row, field_map)
+            field_map.fill(measurement, values.get, (pair for pair in _flattened(row) if pair[0] not in values))
             reading.add(measurement)
-    if first is not None and unseen:
-        raise InvalidInput(f"no row has {listing(map(repr, unseen))}; {_choices(first)}")
+    if first is not None:
+        known = [path for path, _ in _flattened(first)]
+        reading.absent_paths = {
+            path: _choices(first)
+            for field, path in field_map.pairs()
+            # Only a bad run may have an error or a critical effect, so there only a near miss is a mistake.
+            if path in unseen and (field not in ("error", "critical") or get_close_matches(path, known, cutoff=0.75))
+        }
+
+
+def check_paths(readings: Sequence[Reading]) -> None:
+    """A path that no file has is refused, since a misspelt one would hide what it was meant to find."""
+    mapped = [each for each in readings if each.absent_paths is not None]
+    if mapped and not all(attempt.problem == "error" for each in mapped for attempt in each.request.measurements):
+        first, *others = (each.absent_paths or {} for each in mapped)
+        if absent := [path for path in first if all(path in other for other in others)]:
+            raise InvalidInput(f"{mapped[0].name}: no row has {listing(map(repr, absent))}; {first[absent[0]]}")
+
+
+def _flattened(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Its paths of one step and of two, with their values."""
+    for key, value in row.items():
+        yield key, value
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", each) for inner, each in value.items())
+
+
+def _check_direction(row: dict[str, Any], field_map: FieldMap) -> None:
+    """Phoenix says beside each score which way is better."""
+    for field, other, wrong in (("passed", "failed", "minimize"), ("failed", "passed", "maximize")):
+        for path in field_map.paths.get(field, ()):
+            if path.endswith(".score") and _at(row, path.removesuffix("score") + "direction") == wrong:
+                raise ValueError(f"{path}: its direction is {wrong}, so give --map {other}={path}")
 
 
 def _usual_id(row: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from gate_service.model.measurements import explains_exit_code
 from gate_service.model.validation import check_count
 from gate_service.output.words import listing, shorten
 from gate_service.readers.formats import InputFormat, Progress, read_file
+from gate_service.readers.mapped import check_paths
 from gate_service.readers.reading import Reading
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
@@ -45,6 +46,7 @@ def read_all(arguments: Iterable[str], given: InputFormat, progress: Progress) -
             reading.request.required[:] = [prefix + case_id.strip() for case_id in reading.request.required]
             for measurement in reading.request.measurements:
                 measurement.id = prefix + measurement.id.strip()
+    check_paths(readings)
     return readings
 
 
@@ -67,7 +69,16 @@ def files_of(argument: str) -> tuple[str, str, list[str]]:
 def _matches(pattern: str) -> list[str]:
     if os.path.exists(pattern):
         return [pattern]
-    return sorted(path for path in glob.glob(pattern, recursive=True) if not os.path.isdir(path))
+    start, stars, rest = (f"{pattern}/*" if pattern.endswith("**") else pattern).partition("**/")
+    if not stars or start[-1:] not in ("", "/"):
+        return sorted(path for path in glob.glob(pattern) if not os.path.isdir(path))
+    # glob's own ** follows links to folders, and with two that lead back up it never ends.
+    found: set[str] = set()
+    for top in glob.glob(start) if start else [""]:
+        for folder, inside, _ in os.walk(top or "."):
+            inside[:] = [name for name in inside if not name.startswith(".")]
+            found.update(_matches(os.path.join(glob.escape(folder if top else folder[2:]), rest)))
+    return sorted(path for path in found if not os.path.isdir(path))
 
 
 def variants_of(reading: Reading) -> list[str]:

@@ -27,6 +27,8 @@ class Reading:
     # The suite or project of the rows that are being added, where their IDs do not say, and that of each row so far.
     suite: str = ""
     suites: list[str] = field(default_factory=list)
+    # For a mapped file: each path that none of its rows has, with a hint.
+    absent_paths: dict[str, str] | None = None
 
     def add(self, measurement: pb.Measurement) -> None:
         check_measurement(measurement)

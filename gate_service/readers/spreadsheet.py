@@ -8,7 +8,7 @@ from gate_service.model.limits import MAX_CASES
 from gate_service.model.validation import check_count
 from gate_service.output.words import listing, shorten, suggestion
 from gate_service.parsing.tables import ID_COLUMNS, Table, column_name, find_table
-from gate_service.readers.mapped import PROBLEMS, VERDICTS, FieldMap
+from gate_service.readers.mapped import PROBLEMS, VERDICT_FIELDS, VERDICTS, FieldMap
 from gate_service.readers.reading import Reading
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
@@ -44,7 +44,7 @@ def read(reading: Reading, text: str, field_map: FieldMap | None = None) -> None
     # Each field that is read, with its column.
     used = [*((field, index) for index, field in fields.items()), *mapped]
     graded = bool(field_map and field_map.pass_at is not None)
-    verdicts = [index for field, index in used if field in ("passed", "critical")]
+    verdicts = [index for field, index in used if field in (*VERDICT_FIELDS, "critical")]
     table.check_titles(
         reading.name, lambda row: any(_is_verdict(row[i]) or (mapped and _GRADE.fullmatch(row[i])) for i in verdicts)
     )
@@ -57,8 +57,8 @@ def read(reading: Reading, text: str, field_map: FieldMap | None = None) -> None
         reading.warnings.append(f"{reading.name}: a column without a header is not read")
     # Some programs end every row with a separator. In a few rows only, it is a comma inside a number or a name.
     width = max(len(table.columns), min((len(cells) for _, cells in rows), default=0))
-    numeric = [index for field, index in used if field in ("passed", "ms", "seconds", "cost") or "." in field]
-    last = max(index for _, index in used)
+    numeric = [index for field, index in used if field in (*VERDICT_FIELDS, "ms", "seconds", "cost") or "." in field]
+    last = max(read := {index for _, index in used})
     mark = _decimal_mark([cells[index] for _, cells in rows for index in numeric if index < len(cells)], table)
     for line, cells in rows:
         with reading.at(f":{line}"):
@@ -75,7 +75,10 @@ def read(reading: Reading, text: str, field_map: FieldMap | None = None) -> None
                     raise ValueError(f"{table.titles[index]}: {error}") from None
             if field_map:
                 values = {path: cells[index] for path, index in named.items()}
-                field_map.fill(measurement, values.get, lambda cell: _number(cell, mark))
+                others = (
+                    pair for index, pair in enumerate(zip(table.titles, cells, strict=False)) if index not in read
+                )
+                field_map.fill(measurement, values.get, others, lambda cell: _number(cell, mark))
             reading.add(measurement)
 
 
@@ -103,6 +106,8 @@ def _column(table: Table, path: str) -> int:
     found = [index for index, title in enumerate(table.titles) if title == path] or [
         index for index, column in enumerate(table.columns) if column == column_name(path)
     ]
+    if not found and path.rpartition(".")[0] in table.titles:
+        raise ValueError(f"a path cannot reach into the cells of {path.rpartition('.')[0]!r}; write JSON lines instead")
     if not found:
         raise ValueError(
             f"the header has no column {path!r}; {suggestion(path, map(shorten, filter(None, table.titles)))}"
@@ -118,7 +123,10 @@ def _is_verdict(cell: str) -> bool:
 
 def _is_total(cells: list[str], columns: dict[str, int], graded: bool) -> bool:
     """One that could be a case called Total is read as a case."""
-    cell = {field: cells[index] if index < len(cells) else "" for field, index in columns.items()}
+    cell = {
+        field.replace("failed", "passed"): cells[index] if index < len(cells) else ""
+        for field, index in columns.items()
+    }
     named = cell["id"].lower().rstrip(":") in ("total", "totals", "grand total", "sum", "average")
     told = any(cell.get(field) for field in ("problem", "error", "effect", "ambiguous_effect"))
     harmless = BOOLEANS.get(cell.get("critical", "").lower() or "no") is False
@@ -132,7 +140,7 @@ def _id_column(columns: list[str]) -> int | None:
 
 def _fields(reading: Reading, table: Table, mapped: list[tuple[str, int]]) -> dict[int, str]:
     """The field that each known column fills, other than the columns and fields that --map names."""
-    taken = {"ms" if field == "seconds" else field for field, _ in mapped} - {"critical"}
+    taken = {{"seconds": "ms", "failed": "passed"}.get(field, field) for field, _ in mapped} - {"critical"}
     named = {index for _, index in mapped}
     fields: dict[int, str] = {}
     extra = []
@@ -144,7 +152,7 @@ def _fields(reading: Reading, table: Table, mapped: list[tuple[str, int]]) -> di
         if index in named and not (is_id and "id" not in taken):
             continue
         if field in taken or (mapped and not field and _misspelling(column) != "critical"):
-            if title:
+            if title and column != "error":
                 extra.append(repr(shorten(title)))
             continue
         if field in fields.values():

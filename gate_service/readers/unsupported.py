@@ -24,7 +24,6 @@ _KEYS = {
     ("stats", "passes", "failures"): ("Mocha's JSON", "add `--reporter xunit --reporter-option output=results.xml`"),
     ("keyword", "elements"): _CUCUMBER,
     ("keyword", "uri"): _CUCUMBER,
-    ("numTotalTests", "testResults"): ("Jest's or Vitest's JSON", "use jest-junit, or Vitest's `--reporter=junit`"),
     ("examples", "summary_line"): ("RSpec's JSON", "use rspec_junit_formatter"),
     ("exitcode", "summary", "tests"): ("pytest-json-report's JSON", "add `--junitxml=results.xml`"),
     ("results", "n-shot"): ("lm-evaluation-harness's summary", "add `--log_samples`, and read those with --map"),

@@ -36,6 +36,7 @@ def record_revision(call: Call, request: pb.RecordRevisionRequest) -> pb.RecordR
             awaited = _awaited_rollout(call, store, here, revision)
             if awaited and not here.revisions_by_rollout.find(awaited):
                 revision.rollout_of = awaited
+        revision.succeeded |= request.succeeded
         note = request.same_image.strip()
         if note and not (known and is_vouched_for(known)) and not here.revisions_by_note.find(key_of(note)):
             revision.same_image = note
@@ -74,11 +75,11 @@ def _awaited_rollout(call: Call, store: Store, here: Environment, revision: pb.R
 
 
 def _already_live(here: Environment, revision: pb.Revision) -> bool:
-    """It is a change of configuration, or a revert from another revision that came after the release."""
+    """It has succeeded before, is a change of configuration, or is a revert from a revision after the release."""
     current, last = here.current(), here.last_revision[here.name]
     if not current or digest_key(current.candidate.digest) != digest_key(revision.digest):
         return False
     since = current.current_since.ToNanoseconds()
-    if not revision.rollout_of and revision.time.ToNanoseconds() > since:
+    if revision.succeeded or (not revision.rollout_of and revision.time.ToNanoseconds() > since):
         return True
     return last.checksum != revision.checksum and last.time.ToNanoseconds() > since

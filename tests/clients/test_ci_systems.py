@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 import jwt
 import pytest
 import yaml
-from harness import ROOT, blocks, clean_environment, ok, program, write_policy
+from harness import ROOT, blocks, clean_environment, eventually, ok, program, write_policy
 from identities import Issuer
 
 from gate_service.access.grants import create_token
@@ -30,6 +30,7 @@ GREEN, RED = "def test_a(): pass", "def test_a(): assert False"
 FAILS_AT_EXIT = f"import atexit, os\natexit.register(os._exit, 3)\n{GREEN}"
 # A Python whose new environment is the one that runs these tests.
 QUICK_PYTHON = f"""#!/bin/sh
+case "$LD_LIBRARY_PATH" in "$0"/lib*) ;; *) echo "cannot open libpython" && exit 127 ;; esac
 mkdir -p "$3/bin" && ln -sf "{BIN}/gate" "$3/bin/gate" && ln -sf "$(which true)" "$3/bin/pip"
 """
 
@@ -120,6 +121,7 @@ class Project:
             flags.append(f"--local-repository={name}={self.folder / name}")
         (self.folder / "python").chmod(0o755)
         flags += [f"--var=GATE_SERVER={self.server.address}", f"--secret=TOKEN={self.token}", "--secret=GITHUB_TOKEN="]
+        flags += ["--var=GATE_SOURCE=gate-service", "--env=PIP_NO_INDEX=1"] * (not python)
         flags += ["--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-", "--no-cache-server"]
         places = {"XDG_CACHE_HOME": self.folder / "cache", "XDG_CONFIG_HOME": self.folder / "config"}
         return self.run(program("act"), event, *flags, ACT_DISABLE_VERSION_CHECK=1, **places)
@@ -129,9 +131,12 @@ class Project:
         self.write({".gitlab-ci.yml": pipeline})
         self.tokens.claims = {"project_path": "example/assistant", "ref_protected": str(protected).lower()}
         # gitlab-ci-local issues no ID tokens, and the gate is installed already.
-        for name, terms in yaml.safe_load(pipeline)["gate"]["id_tokens"].items():
+        for name, terms in next(job for job in yaml.safe_load(pipeline).values() if "id_tokens" in job)[
+            "id_tokens"
+        ].items():
             variables[name] = self.tokens.token(terms["aud"])
         variables |= {"GATE_SERVER": self.server.address, "RELEASE_GATE_SOURCE": "gate-service", "PIP_NO_INDEX": 1}
+        variables["GATE_SOURCE"] = "gate-service"
         flags = [f"--variable={name}={value}" for name, value in variables.items()]
         return self.run(program("gitlab-ci-local"), "--force-shell-executor", f"--home={self.folder}", *flags)
 
@@ -287,3 +292,38 @@ def test_a_job_gets_opa_for_a_policy_with_its_own_rules(project, system):
     assert (passes(), "did NOT match" in project.log) == (False, True)
     Path(f"{download}.sha256").write_text(f"{hashlib.sha256(download.read_bytes()).hexdigest()}  {name}\n")
     assert passes()
+
+
+@pytest.mark.parametrize("system", ["github", "gitlab"])
+def test_the_workflow_that_init_writes(project, system):
+    project.git("remote", "set-url", "origin", f"https://{system}.test/example/assistant.git")
+    project.write({"test_app.py": GREEN, ".gitignore": "results.xml\n"})
+    assert project.run("pytest", "--junitxml=results.xml")
+    assert project.run("gate", "init", "results.xml", "--service", "assistant")
+    shutil.copytree(project.repository / "policies/assistant", project.folder / "policies/assistant")
+    eventually(lambda: "assistant" in [entry.policy.name for entry in project.gate.list_policies().policies])
+    path = project.repository / (".gitlab-ci.yml" if system == "gitlab" else ".github/workflows/release-gate.yml")
+    if system == "github":
+        assert project.run(program("actionlint"))
+    workflow = path.read_text()
+    path.unlink()
+
+    def passes(preview):
+        if system == "github":
+            return project.act(workflow, "pull_request" if preview else "push")
+        return project.gitlab(not preview, workflow, **{"CI_PIPELINE_SOURCE": "merge_request_event"} if preview else {})
+
+    assert (passes(preview=True), project.gate.get_status(service="assistant").trial.id) == (True, "")
+    assert (passes(preview=False), project.gate.get_status(service="assistant").trial.state) == (True, "waiting")
+    project.write({"test_app.py": RED})
+    assert not passes(preview=False)
+    assert project.decisions() == [(True, set()), (False, set()), (False, {"CASE_FAILED"})]
+
+
+def test_an_unprotected_tag_is_a_preview(project):
+    pipeline = yaml.safe_load((ROOT / "clients/gitlab/example-pipeline.yml").read_text())
+    del pipeline["workflow"]
+    project.write({"test_app.py": GREEN})
+    project.git("checkout", "-b", "feature")
+    assert project.gitlab(protected=False, pipeline=yaml.safe_dump(pipeline), CI_COMMIT_TAG="v1")
+    assert project.decisions() == [(True, set())]

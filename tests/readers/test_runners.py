@@ -226,7 +226,6 @@ def test_which_rows_account_for_an_exit_code(code, row, incomplete):
         (RUNNERS / "unsupported/mocha.json", "Mocha's JSON.*--reporter xunit"),
         (RUNNERS / "unsupported/cucumber.json", "Cucumber's JSON.*junit"),
         ('{"meta": {"protocolVersion": "24"}}\n{"source": {}}', "Cucumber's messages"),
-        (json.dumps({"numTotalTests": 1, "testResults": []}), "Jest"),
         (RUNNERS / "tables/tau-bench.json", "--map.*task_id, reward"),
         (RUNNERS / "tables/lm-eval.jsonl", "--map.*doc_id"),
         (RUNNERS / "tables/ragas.csv", "--map"),

@@ -11,6 +11,7 @@ from starlette.routing import Route
 
 from gate_service.parsing.documents import parse_json
 from gate_service.parsing.text import decode
+from gate_service.reports.rollouts import is_early, why_not
 from gate_service.server.admission import Admission
 from gate_service.server.web import rollout_questions as questions
 from gate_service.server.web.credentials import credentials_of, status_of
@@ -72,14 +73,14 @@ def _answer(ask: Callable[[Question], bool], asked: Question) -> dict[str, Any]:
         ok, refusal = False, str(error)
     rollout = asked.rollout(next_step=not ok)
     # What refused the step may have come about since it was looked at, as when another replica takes up a policy.
-    waiting = asked.was_early or (asked.tried_a_step and questions.is_early(rollout))
+    waiting = asked.was_early or (asked.tried_a_step and is_early(rollout))
     return {
         "ok": ok,
         "waiting": not ok and waiting,
         "state": rollout.state,
         "codes": list(rollout.codes),
         "overridden": rollout.overridden,
-        "refusal": "" if ok else refusal or questions.why_not(asked, rollout),
+        "refusal": "" if ok else refusal or why_not(rollout, asked.digest, asked.environment),
     }
 
 

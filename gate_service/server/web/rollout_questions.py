@@ -1,4 +1,4 @@
-"""What a deployment tool may ask about one digest, and why the answer is no. hooks.py gives them routes."""
+"""What a deployment tool may ask about one digest. hooks.py gives them routes."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,26 +9,12 @@ from gate_service.model.identity import digest_key
 from gate_service.model.stages import MAY_RUN, PRODUCTION, Stage, Step
 from gate_service.output.words import listing
 from gate_service.releases.revisions import is_vouched_for
-from gate_service.ruling.reasons import in_a_line
+from gate_service.reports.rollouts import is_early
 from gate_service.server.admission import Admitted
 from releasegate import v1 as pb
 from releasegate.errors import Forbidden, InvalidInput, Refused
 
 _SUCCEEDED, _FAILED = ("Succeeded", "Healthy"), ("Failed", "Degraded")
-_ADVICE = {
-    Stage.UNKNOWN: "The gate has no decision on it. Run `gate check` with this service and digest first.",
-    Stage.HELD: "Clear the reasons of {decision}, and run `gate check` again.",
-    Stage.ELIGIBLE: "It has no running trial. The rollout must begin with the hook that starts one.",
-    Stage.WAITING: "Its trial {release} is not ready.",
-    Stage.READY: "Its trial {release} has not been promoted.",
-    Stage.STOPPED: "Record that with `gate rollback`, and submit a repaired candidate.",
-    Stage.HARMED: "Record that with `gate rollback`, and submit a repaired candidate.",
-    Stage.SUPERSEDED: "A later release took its place. To go back, first leave that one with `gate rollback`.",
-    Stage.ROLLED_BACK: (
-        "Submit a repaired candidate. If this one was not the cause, a manager can run `gate history void` on the "
-        "rollback, which `gate status` lists, and then it needs a new `gate check`."
-    ),
-}
 
 
 @dataclass
@@ -63,7 +49,8 @@ class Question:
         if not self.checksum:
             return pb.RecordRevisionResponse(revision=pb.Revision(digest=self.digest, components=self.components))
         fields = ("service", "digest", "components", "environment", "checksum", "same_image")
-        return self.gate.record_revision(**{name: getattr(self, name) for name in fields})
+        said = {name: getattr(self, name) for name in fields}
+        return self.gate.record_revision(**said, succeeded=self.phase in _SUCCEEDED)
 
     def check_revision(self) -> None:
         if digest_key(first := self.seen.revision.digest) != digest_key(self.digest):
@@ -75,19 +62,6 @@ class Question:
     def turn_to_its_revision(self) -> None:
         """Bad news belongs to what is running, whatever the tool now calls it."""
         self.digest, self.components = self.seen.revision.digest, self.seen.revision.components
-
-
-def is_early(rollout: pb.GetRolloutResponse) -> bool:
-    """People or the clock will supply all that it lacks, so the tool should ask again and not give up."""
-    lacks = rollout.next_step.lacks
-    return rollout.state == Stage.WAITING or bool(lacks and all(reason.cleared_by for reason in lacks))
-
-
-def why_not(asked: Question, rollout: pb.GetRolloutResponse) -> str:
-    codes = f" ({listing(rollout.codes)})" if rollout.codes else ""
-    advice = _ADVICE.get(Stage(rollout.state), "").format(decision=rollout.decision_id, release=rollout.release_id)
-    state = f"{asked.digest} is {rollout.state} in {asked.environment or PRODUCTION}{codes}."
-    return f"{state} {advice} {in_a_line(rollout.next_step.lacks)}".strip()
 
 
 def start(asked: Question) -> bool:

@@ -81,7 +81,6 @@ def test_flagger_from_start_to_either_end(cluster):
         ]
         cluster.observe()
         assert cluster.flagger("confirm-promotion", digest) == 200
-    assert cluster.flagger("post-rollout", "v2", "Succeeded") == 200
     assert cluster.current() == "v2"
     assert cluster.flagger("post-rollout", "v2", "Failed") == 200
     assert cluster.current() == "v1"

@@ -155,7 +155,7 @@ def test_an_abort_during_downtime_is_recorded_and_a_manager_can_lift_its_bar(ins
 @both
 @pytest.mark.parametrize("in_mid_canary", [False, True])
 def test_it_waits_for_approvals(install, kind, in_mid_canary):
-    cluster, tool = install(kind, "approved")
+    cluster, tool = install(kind, "approved", **{"traffic_waits": True} if kind is Flagger else {})
     if in_mid_canary:
         cluster.approve(cluster.check("earlier").id)
         tool.deploy("earlier")
@@ -317,3 +317,34 @@ def test_a_first_deploy_that_the_pipeline_released_admits_no_new_image(shared):
     flagger.deploy("v2", digest="v1", environment="staging")
     assert (flagger.run(), flagger.had_traffic) == (("Failed", "v1", 0), {"v1"})
     assert shared.status().environments[0].release.candidate.digest == "v1"
+
+
+def test_argo_aborts_a_rollout_that_is_fully_promoted_and_the_release_stands(install):
+    cluster, argo = install(Argo)
+    release(cluster, argo, "v2")
+    argo.abort()
+    argo.run()
+    assert cluster.states("v2") == ["current"]
+
+
+def test_flagger_fails_a_new_revision_under_the_live_checksum_and_the_release_stands(install):
+    cluster, flagger = install(Flagger)
+    release(cluster, flagger, "v2")
+    cluster.check("v3")
+    flagger.primary_is_ready = False
+    flagger.deploy("v3")
+    assert flagger.run(1) == ("Failed", "v2", 0)
+    assert cluster.states("v2", "v3") == ["current", "eligible"]
+
+
+def test_an_ab_test_gets_no_traffic_without_its_approval(install):
+    cluster, flagger = install(Flagger, "approved", ab_test=True)
+    cluster.approve(cluster.check("v2").id)
+    flagger.deploy("v2")
+    flagger.run()
+    unapproved = cluster.check("v3")
+    flagger.deploy("v3")
+    assert (flagger.run()[0], flagger.had_traffic) == ("Failed", {"v1", "v2"})
+    cluster.approve(unapproved.id)
+    flagger.deploy("v3", "restarted", same_image="restarted, now that it is approved")
+    assert flagger.run()[2] == 10

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dreleasegate/v1/revision.proto\x12\x0ereleasegate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x01\n\x08Revision\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x12\n\nrollout_of\x18\x04 \x01(\t\x12\x12\n\nsame_image\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12<\n\ncomponents\x18\n \x03(\x0b\x32(.releasegate.v1.Revision.ComponentsEntry\x1a\x31\n\x0f\x43omponentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x85\x02\n\x15RecordRevisionRequest\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x13\n\x0b\x65nvironment\x18\x03 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x04 \x01(\t\x12\x12\n\nsame_image\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12I\n\ncomponents\x18\n \x03(\x0b\x32\x35.releasegate.v1.RecordRevisionRequest.ComponentsEntry\x1a\x31\n\x0f\x43omponentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Z\n\x16RecordRevisionResponse\x12*\n\x08revision\x18\x01 \x01(\x0b\x32\x18.releasegate.v1.Revision\x12\x14\n\x0c\x61lready_live\x18\x02 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dreleasegate/v1/revision.proto\x12\x0ereleasegate.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\x02\n\x08Revision\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x12\n\nrollout_of\x18\x04 \x01(\t\x12\x12\n\nsame_image\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12<\n\ncomponents\x18\n \x03(\x0b\x32(.releasegate.v1.Revision.ComponentsEntry\x12\x11\n\tsucceeded\x18\x08 \x01(\x08\x1a\x31\n\x0f\x43omponentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x98\x02\n\x15RecordRevisionRequest\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x13\n\x0b\x65nvironment\x18\x03 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x04 \x01(\t\x12\x12\n\nsame_image\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12I\n\ncomponents\x18\n \x03(\x0b\x32\x35.releasegate.v1.RecordRevisionRequest.ComponentsEntry\x12\x11\n\tsucceeded\x18\x08 \x01(\x08\x1a\x31\n\x0f\x43omponentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Z\n\x16RecordRevisionResponse\x12*\n\x08revision\x18\x01 \x01(\x0b\x32\x18.releasegate.v1.Revision\x12\x14\n\x0c\x61lready_live\x18\x02 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,13 +37,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECORDREVISIONREQUEST_COMPONENTSENTRY']._loaded_options = None
   _globals['_RECORDREVISIONREQUEST_COMPONENTSENTRY']._serialized_options = b'8\001'
   _globals['_REVISION']._serialized_start=83
-  _globals['_REVISION']._serialized_end=334
-  _globals['_REVISION_COMPONENTSENTRY']._serialized_start=285
-  _globals['_REVISION_COMPONENTSENTRY']._serialized_end=334
-  _globals['_RECORDREVISIONREQUEST']._serialized_start=337
-  _globals['_RECORDREVISIONREQUEST']._serialized_end=598
-  _globals['_RECORDREVISIONREQUEST_COMPONENTSENTRY']._serialized_start=285
-  _globals['_RECORDREVISIONREQUEST_COMPONENTSENTRY']._serialized_end=334
-  _globals['_RECORDREVISIONRESPONSE']._serialized_start=600
-  _globals['_RECORDREVISIONRESPONSE']._serialized_end=690
+  _globals['_REVISION']._serialized_end=353
+  _globals['_REVISION_COMPONENTSENTRY']._serialized_start=304
+  _globals['_REVISION_COMPONENTSENTRY']._serialized_end=353
+  _globals['_RECORDREVISIONREQUEST']._serialized_start=356
+  _globals['_RECORDREVISIONREQUEST']._serialized_end=636
+  _globals['_RECORDREVISIONREQUEST_COMPONENTSENTRY']._serialized_start=304
+  _globals['_RECORDREVISIONREQUEST_COMPONENTSENTRY']._serialized_end=353
+  _globals['_RECORDREVISIONRESPONSE']._serialized_start=638
+  _globals['_RECORDREVISIONRESPONSE']._serialized_end=728
 # @@protoc_insertion_point(module_scope)

@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Revision(_message.Message):
-    __slots__ = ("id", "checksum", "digest", "rollout_of", "same_image", "time", "components")
+    __slots__ = ("id", "checksum", "digest", "rollout_of", "same_image", "time", "components", "succeeded")
     class ComponentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -25,6 +25,7 @@ class Revision(_message.Message):
     SAME_IMAGE_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     COMPONENTS_FIELD_NUMBER: _ClassVar[int]
+    SUCCEEDED_FIELD_NUMBER: _ClassVar[int]
     id: str
     checksum: str
     digest: str
@@ -32,10 +33,11 @@ class Revision(_message.Message):
     same_image: str
     time: _timestamp_pb2.Timestamp
     components: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., checksum: _Optional[str] = ..., digest: _Optional[str] = ..., rollout_of: _Optional[str] = ..., same_image: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., components: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    succeeded: bool
+    def __init__(self, id: _Optional[str] = ..., checksum: _Optional[str] = ..., digest: _Optional[str] = ..., rollout_of: _Optional[str] = ..., same_image: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., components: _Optional[_Mapping[str, str]] = ..., succeeded: _Optional[bool] = ...) -> None: ...
 
 class RecordRevisionRequest(_message.Message):
-    __slots__ = ("service", "digest", "environment", "checksum", "same_image", "request_id", "components")
+    __slots__ = ("service", "digest", "environment", "checksum", "same_image", "request_id", "components", "succeeded")
     class ComponentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +52,7 @@ class RecordRevisionRequest(_message.Message):
     SAME_IMAGE_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     COMPONENTS_FIELD_NUMBER: _ClassVar[int]
+    SUCCEEDED_FIELD_NUMBER: _ClassVar[int]
     service: str
     digest: str
     environment: str
@@ -57,7 +60,8 @@ class RecordRevisionRequest(_message.Message):
     same_image: str
     request_id: str
     components: _containers.ScalarMap[str, str]
-    def __init__(self, service: _Optional[str] = ..., digest: _Optional[str] = ..., environment: _Optional[str] = ..., checksum: _Optional[str] = ..., same_image: _Optional[str] = ..., request_id: _Optional[str] = ..., components: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    succeeded: bool
+    def __init__(self, service: _Optional[str] = ..., digest: _Optional[str] = ..., environment: _Optional[str] = ..., checksum: _Optional[str] = ..., same_image: _Optional[str] = ..., request_id: _Optional[str] = ..., components: _Optional[_Mapping[str, str]] = ..., succeeded: _Optional[bool] = ...) -> None: ...
 
 class RecordRevisionResponse(_message.Message):
     __slots__ = ("revision", "already_live")

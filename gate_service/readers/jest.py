@@ -1,0 +1,42 @@
+"""The JSON of Jest and of Vitest. It shows the retries that their JUnit files hide."""
+
+from typing import Any
+
+from gate_service.readers.reading import Reading, as_note, describe
+from releasegate import v1 as pb
+from releasegate.values import as_duration, as_text
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    return "numTotalTests" in document and "testResults" in document
+
+
+def read(reading: Reading, document: dict[str, Any]) -> None:
+    tests = failures = 0
+    for place, file in reading.rows(document, "testResults"):
+        with reading.at(place):
+            # Only its name, since the folder that a project is checked out in differs between machines.
+            reading.suite = as_text(file.get("name") or "").replace("\\", "/").rpartition("/")[2]
+            statuses = [_read_test(reading, test) for test in file["assertionResults"]]
+            if file.get("status") == "failed" and "failed" not in statuses:
+                reading.incomplete.append(f"{reading.suite} failed outside any test: {as_note(file.get('message'))}")
+            tests, failures = tests + len(statuses), failures + statuses.count("failed")
+    if document.get("wasInterrupted") or document["numTotalTests"] > tests:
+        reading.incomplete.append("the run was interrupted")
+    elif document.get("numFailedTests", 0) > failures or not (failures or document.get("success")):
+        reading.incomplete.append("it says that the run failed, and its tests do not show why")
+
+
+def _read_test(reading: Reading, test: dict[str, Any]) -> str:
+    status, messages = as_text(test["status"]), test.get("failureMessages") or []
+    measurement = pb.Measurement(id=as_text(test["fullName"]), ms=as_duration(test.get("duration")))
+    describe(measurement, test.get("meta"))
+    if status in ("passed", "failed"):
+        measurement.passed = status == "passed"
+        measurement.note = as_note(messages[0]) if messages and status == "failed" else measurement.note
+    else:
+        measurement.problem = "skipped"
+    # Jest counts its tries. Vitest leaves the messages of those that failed on a test that passed.
+    reading.add_retried(measurement.id, max(int(test.get("invocations") or 1) - 1, len(messages) * measurement.passed))
+    reading.add(measurement)
+    return status

@@ -1,0 +1,40 @@
+"""Why a digest may not go on, and whether that is worth waiting for. The hooks and `gate advance` share it."""
+
+from gate_service.model.stages import PRODUCTION, Stage
+from gate_service.output.words import listing
+from gate_service.ruling.reasons import in_a_line
+from releasegate import v1 as pb
+
+_ADVICE = {
+    Stage.UNKNOWN: "The gate has no decision on it. Run `gate check` with this service and digest first.",
+    Stage.HELD: "Clear the reasons of {decision}, and run `gate check` again.",
+    Stage.ELIGIBLE: "It has no running trial. `gate advance` or the tool's first hook starts one.",
+    Stage.WAITING: "Its trial {release} is not ready.",
+    Stage.READY: "Its trial {release} has not been promoted.",
+    Stage.STOPPED: "Record that with `gate rollback`, and submit a repaired candidate.",
+    Stage.HARMED: "Record that with `gate rollback`, and submit a repaired candidate.",
+    Stage.SUPERSEDED: "A later release took its place. To go back, first leave that one with `gate rollback`.",
+    Stage.ROLLED_BACK: (
+        "Submit a repaired candidate. If this one was not the cause, a manager can run `gate history void` on the "
+        "rollback, which `gate status` lists, and then it needs a new `gate check`."
+    ),
+}
+
+
+def is_early(rollout: pb.GetRolloutResponse) -> bool:
+    """People or the clock will supply all that it lacks, so the tool should ask again and not give up."""
+    lacks = rollout.next_step.lacks
+    return rollout.state == Stage.WAITING or bool(lacks and all(reason.cleared_by for reason in lacks))
+
+
+def standing_of(rollout: pb.GetRolloutResponse, who: str, environment: str | None) -> str:
+    codes = f" ({listing(rollout.codes)})" if rollout.codes else ""
+    return f"{who} is {rollout.state} in {environment or PRODUCTION}{codes}."
+
+
+def advice_on(rollout: pb.GetRolloutResponse) -> str:
+    return _ADVICE.get(Stage(rollout.state), "").format(decision=rollout.decision_id, release=rollout.release_id)
+
+
+def why_not(rollout: pb.GetRolloutResponse, who: str, environment: str) -> str:
+    return f"{standing_of(rollout, who, environment)} {advice_on(rollout)} {in_a_line(rollout.next_step.lacks)}".strip()

@@ -1,0 +1,137 @@
+"""gate init, gate.yaml, gate advance, and --digest in place of an ID."""
+
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import clean_environment, ok, program, write_policy
+
+from examples.noisy.agent import Agent
+from gate_service.access.grants import create_token
+from gate_service.parsing.messages import to_plain
+
+UNIT = '<testsuite name="pytest"><testcase classname="t" name="a" time="0.1"/>{}</testsuite>'
+
+
+@pytest.fixture
+def project(cli):
+    cli("init", cli.write("r.xml", UNIT.format('<testcase name="later"><skipped/></testcase>')), "--service", "shop")
+    return cli
+
+
+def test_it_overwrites_nothing_and_says_what_comes_next(project):
+    assert (project.folder / "required.txt").read_text() == "t::a\n"
+    project.write("required.txt", "mine\n")
+    project.write(".gitlab-ci.yml", "mine: {}\n")
+    said = project("init", "r.xml").stdout
+    assert ("Kept required.txt" in said, "include: release-gate.gitlab-ci.yml" in said) == (True, True)
+    assert said.endswith("-- pytest --junitxml=r.xml\n")
+    assert [(project.folder / name).read_text() for name in ("required.txt", ".gitlab-ci.yml")] == [
+        "mine\n",
+        "mine: {}\n",
+    ]
+
+
+def test_unit_tests_and_evals_become_groups(cli):
+    dice = random.Random(1)
+    agent = Agent.drawn(dice, 100)
+
+    def write_evals(name="evals.json"):
+        return cli.write(name, [to_plain(each, defaults=False) for each in agent.run(dice, 4)])
+
+    cli("init", cli.write("unit.xml", UNIT.format("")), write_evals(), write_evals("again.json"), "--service", "bot")
+    assert yaml.safe_load((cli.folder / "gate.yaml").read_text())["results"] == ["unit/=unit.xml", "evals/=evals.json"]
+    assert "warning" not in cli("policy", "check").stdout
+    cli("check", "--digest", "v1")
+    write_evals()
+    cli.write("unit.xml", UNIT.format('<testcase name="new"><failure/></testcase>'))
+    assert "UNLISTED_FAILED" in cli("check", "--digest", "v2", code=1).stdout
+
+
+def test_how_to_read_the_results_is_kept(cli):
+    rows = [{"name": "a", "toxicity": 0.1}]
+    cli("init", cli.write("r.json", rows), "--map", "id=name", "--map", "failed=toxicity", "--pass-at", "0.2")
+    cli("check", "--digest", "v1")
+    cli.write("r.json", [rows[0] | {"toxicity": 0.3}])
+    assert "CASE_FAILED" in cli("check", "--digest", "v2", code=1).stdout
+
+
+def test_a_flag_and_then_a_variable_come_before_the_file_in_any_folder_below(project, serve):
+    (below := project.folder / "src").mkdir()
+    project.folder = below
+    assert project.json("check", "--digest", "v1")["service"] == "shop"
+    assert project.json("status")["timeline"]
+    project.env["GATE_LEDGER"] = "other.db"
+    assert project("check", "--digest", "v1").stderr.count("other.db is a new ledger") == 1
+    assert "third.db is a new ledger" in project("check", "--digest", "v1", "--ledger", "third.db").stderr
+
+
+def test_ci_never_uses_the_files_ledger(project):
+    project.env["CI"] = "true"
+    assert "GATE_SERVER" in project("check", "--digest", "v1", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("servce: shop", "gate.yaml:1: servce: 'servce' is no key of this file; did you mean 'service'"),
+        ("token: abc", "GATE_TOKEN"),
+        ("ledger: postgresql://me:word@db/gate", "GATE_LEDGER"),
+        ("service:", "expected one value"),
+        ("- a", "expected keys"),
+    ],
+)
+def test_a_mistake_in_the_file(cli, text, words):
+    cli.write("gate.yaml", text)
+    assert words in cli("status", code=2).stderr
+
+
+def test_advance_takes_each_step_that_is_in_order(project, serve, tmp_path):
+    places = {"staging": {"trial": {"skip": True}}, "production": {"after": "staging", "approvals": {"promote": 1}}}
+    write_policy(tmp_path / "served/shop", {"services": ["shop"], "environments": places})
+    ci, ana = (create_token(tmp_path / "access.yaml", *who, ["*"]) for who in (("ci", "pipeline"), ("ana", "approver")))
+    server = serve("--policies", "served", "--access", "access.yaml")
+    project.env = {"GATE_SERVER": server.address, "GATE_TOKEN": ci}
+
+    def advance(*flags, code, digest="v1"):
+        return project("advance", "--digest", digest, *flags, code=code).stdout
+
+    assert "no decision" in advance(code=1)
+    project("check", "--digest", "v1")
+    assert "UPSTREAM_NOT_PROMOTED" in advance(code=3)
+    assert "is current in staging" in advance("--env", "staging", code=0)
+    assert "in the limited trial" in advance(code=0)
+    assert "TRIAL_TOO_FEW_OBSERVATIONS" in advance("--until", "current", "--wait", "0.3", code=3)
+    project("trial", "observe", "--digest", "v1", project.write("live.json", [ok("live")]))
+    assert "$ gate approve trial-" in advance("--until", "current", code=3)
+    project("check", "--digest", "v2")
+    advance("--env", "staging", code=0, digest="v2")
+    assert "--replace" in advance(code=3, digest="v2")
+    project.env["GATE_TOKEN"] = ana
+    project("approve", "--digest", "v1", "--reason", "fine")
+    project.env["GATE_TOKEN"] = ci
+    assert "is current in production" in advance("--until", "current", code=0)
+    assert not server.client(token=ci).list_records(kind="refusal").records
+    advance(code=0, digest="v2")
+    project("trial", "stop", "--digest", "v2")
+    assert "is stopped" in advance(code=1, digest="v2")
+
+
+def test_a_digest_approves_no_decision_that_its_approver_may_not_have_read(project):
+    for _ in range(2):
+        project("check", "--digest", "v1")
+    assert "name the one that you read" in project("approve", "--digest", "v1", "--reason", "r", code=2).stderr
+    assert "no trial" in project("trial", "show", "--digest", "v1", code=2).stderr
+    assert "payload" in project("attest", "--digest", "v1").stdout
+
+
+def test_help_is_grouped_and_the_shell_completes(cli):
+    assert "For an auditor:\n  audit" in cli("--help").stdout
+    script = (
+        'eval "$(gate completion bash)"; COMP_WORDS=(gate adv); COMP_CWORD=1; _gate_completion gate; echo $COMPREPLY'
+    )
+    settings = clean_environment(PATH=f"{Path(sys.executable).parent}:/usr/bin:/bin")
+    assert subprocess.check_output([program("bash"), "-c", script], env=settings, text=True) == "advance\n"
