@@ -14,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import zip_longest
 from math import inf
@@ -23,14 +22,13 @@ from typing import Any
 
 import gate_service
 import releasegate
-from benchmark import large_records, soak, subjects
+from benchmark import large_records, services, soak, subjects, telemetry
+from benchmark.rows import Row, memory, ratio, timed
 from benchmark.subjects import Run, Subject, fresh_run
 from examples.stage import serving
 from releasegate import GateClient
 from releasegate import v1 as pb
 
-Row = tuple[str, str, str, str, str]
-_CALLERS, _CALLS_EACH = 32, 100
 _ENGINES = {"embedded": "embedded", "opa": "OPA engine"}
 
 
@@ -46,17 +44,6 @@ def race(rounds: int, make_run: Callable[[], Run], *runners: Subject) -> list[li
         if any(answer != answers[0] for answer in answers):
             sys.exit(f"the answers disagree: {[len(answer) for answer in answers]} findings")
     return times
-
-
-def ratio(work: str, ours: float, theirs: float, target: float | None) -> Row:
-    verdict = "none" if target is None else f"{target:g}, {'met' if ours <= target * theirs else '**missed**'}"
-    digits = 2 if theirs < 20 else 0
-    return work, f"{ours:,.{digits}f} ms", f"{theirs:,.{digits}f} ms", f"{ours / theirs:.2f}", verdict
-
-
-def memory(work: str, megabytes: float, limit: int, measure: str = "Peak memory") -> Row:
-    verdict = f"{limit} MB, {'met' if megabytes < limit else '**missed**'}"
-    return f"{measure}: {work}", f"{megabytes:.{1 if limit <= 10 else 0}f} MB", "", "", verdict
 
 
 def first_calls(folder: Path, work: str, rounds: int, make_run: Callable[[], Run], *targets: float) -> Iterator[Row]:
@@ -76,11 +63,11 @@ def first_calls(folder: Path, work: str, rounds: int, make_run: Callable[[], Run
 
 
 def medium_runs(folder: Path) -> Iterator[Row]:
-    return first_calls(folder, "10,000 cases", 7, partial(fresh_run, 10_000), 0.7, 1.2)
+    return first_calls(folder, "10,000 cases", 7, partial(fresh_run, 10_000), 0.4, 1.2)
 
 
 def large_runs(folder: Path) -> Iterator[Row]:
-    return first_calls(folder, "100,000 cases", 3, partial(fresh_run, 100_000), 0.7, 1.2)
+    return first_calls(folder, "100,000 cases", 3, partial(fresh_run, 100_000), 0.4, 1.2)
 
 
 def rich_runs(folder: Path) -> Iterator[Row]:
@@ -136,15 +123,17 @@ def small_runs(folder: Path) -> Iterator[Row]:
     with subjects.empty_call_and_commit(folder) as floor:
         for (engine, name), target in zip(_ENGINES.items(), (4, 7), strict=True):
             with subjects.gate_server(folder, f"small-{engine}.db", engine) as (client, _):
-                ours, theirs = [], []
-                for _ in range(10):  # In blocks, so that neither is always the one to wake an idle core.
-                    ours.append(statistics.median(*race(50, partial(fresh_run, 3), subjects.over_grpc(client))))
-                    theirs.append(statistics.median(timed(floor) for _ in range(50)))
-                yield ratio(f"Evaluate, 3 cases, {name}", min(ours), min(theirs), target)
+                for service in ("", "bot") if engine == "embedded" else ("",):
+                    ours, theirs, gate = [], [], subjects.over_grpc(client, service=service)
+                    for _ in range(10):  # In blocks, so that neither is always the one to wake an idle core.
+                        ours.append(statistics.median(*race(50, partial(fresh_run, 3), gate)))
+                        theirs.append(statistics.median(timed(floor) for _ in range(50)))
+                    named = ", naming a service" * bool(service)
+                    yield ratio(f"Evaluate, 3 cases{named}, {name}", min(ours), min(theirs), target)
 
 
 def whole_processes(folder: Path) -> Iterator[Row]:
-    for cases, rounds, target in ((3, 15, 9.0), (100_000, 3, 0.7)):
+    for cases, rounds, target in ((3, 15, 6.0), (100_000, 3, 0.6)):
         ours, theirs = race(rounds, partial(fresh_run, cases), subjects.gate_check(folder), subjects.conftest(folder))
         yield ratio(f"`gate check`, {cases:,} cases", min(ours), min(theirs), target)
 
@@ -173,7 +162,7 @@ def three_reasons(folder: Path) -> Iterator[Row]:
 
 
 def ageing(folder: Path) -> Iterator[Row]:
-    """The policy has a rule of its own, so that the workers age too."""
+    """The policy has a rule of its own, so that OPA ages too."""
     policy = ["policy", "init", "aged/default", "--rule", "cites"]
     subprocess.run([subjects.GATE, *policy], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     (folder / "aged/default/policy.yaml").write_text("trial: {min_observations: 1}")
@@ -208,28 +197,6 @@ def full_ledger(folder: Path) -> Iterator[Row]:
     yield memory("`gate audit verify`, offline on their export", peak, 200)
 
 
-def many_callers(folder: Path, name: str, ledger: str) -> Row:
-    with subjects.gate_server(folder, ledger) as (client, _), ThreadPoolExecutor(_CALLERS) as pool:
-        calls = [subjects.over_grpc(client)(fresh_run(3)) for _ in range(_CALLERS * _CALLS_EACH)]
-        calls.pop()()
-        started = time.perf_counter()
-        times = sorted(pool.map(timed, calls))
-        rate = len(times) / (time.perf_counter() - started)
-    return (
-        f"{_CALLERS} callers, 3 cases, {name}",
-        f"{rate:.0f} a second, p99 {times[len(times) * 99 // 100]:.0f} ms",
-        "",
-        "",
-        "none",
-    )
-
-
-def timed(call: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    call()
-    return 1000 * (time.perf_counter() - started)
-
-
 def main() -> None:
     parts = {
         "medium": medium_runs,
@@ -245,6 +212,11 @@ def main() -> None:
         "lists": large_records.lists,
         "stalls": large_records.stalls,
         "crowd": large_records.crowd,
+        "polls": services.polls,
+        "console": services.first_page,
+        "shards": services.shards,
+        "telemetry": telemetry.throughput,
+        "million": telemetry.million,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", metavar="URL", help="a scratch database, to measure 32 callers on it too")
@@ -258,9 +230,9 @@ def main() -> None:
     print("| Work | Gate | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |")
 
     def callers(folder: Path) -> Iterator[Row]:
-        yield many_callers(folder, "SQLite", "callers.db")
+        yield services.many_callers(folder, "SQLite", "callers.db")
         if arguments.postgres:
-            yield many_callers(folder, "PostgreSQL", arguments.postgres)
+            yield services.many_callers(folder, "PostgreSQL", arguments.postgres)
             yield from large_records.stalls(folder, "PostgreSQL", arguments.postgres)
 
     # Not in the system's temporary folder, which may be memory, where a commit costs nothing.

@@ -5,11 +5,13 @@ import random
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmark import live_simulation, reruns
+from benchmark.simulated import MARGIN, MISSED, Row, cell, use
 from examples.noisy.agent import Agent, attempt
 from gate_service.access.callers import Caller
 from gate_service.api.operations import InProcess
@@ -17,35 +19,18 @@ from gate_service.authoring.suggest import suggest_policy
 from gate_service.calls.gate import Gate
 from gate_service.engines.engine import Engine
 from gate_service.ledger.ledger import Ledger
-from gate_service.policy.catalog import Catalog
-from gate_service.policy.policy import POLICY_FILE, Policy
-from gate_service.policy.rules import shipped_sources
 from gate_service.ruling.trials import judge_trial
 from releasegate import is_eligible
 from releasegate import v1 as pb
 
-# The floor is 0, so that the comparison alone decides.
-MARGIN = "{pass: {min_mean: 0}, baseline: {max_drop: 0.05}}"
 TRIAL = "trial: {confidence: 0.95, max_failure_rate: 0.05}"
-MISSED = "**missed**"
 
 # Cases and attempts.
 SUITES = ((10, 1), (10, 5), (20, 1), (50, 5), (100, 1), (100, 5), (200, 1), (200, 5), (500, 3))
 # Cases, attempts, and the runs that the suggestion is made from.
 SUGGESTIONS = ((10, 1, 3), (20, 5, 1), (50, 1, 2), (50, 4, 3), (200, 5, 1), (200, 5, 3))
+PARTS = ("margins", "reruns", "trials", "suggestions", "control", "watch")
 TRUE_RATES = (0.01, 0.02, 0.03, 0.05, 0.06, 0.08, 0.1, 0.2)
-
-Row = tuple[str, ...]
-
-
-def use(gate: InProcess, text: str) -> Policy:
-    policy = Policy("default", {POLICY_FILE: text, **shipped_sources()})
-    gate.gate.catalog = Catalog({policy.name: policy})
-    return policy
-
-
-def cell(text: str, *, met: bool) -> str:
-    return text if met else f"{text}, {MISSED}"
 
 
 def margin_row(gate: InProcess, cases: int, attempts: int, runs: int) -> Row:
@@ -150,27 +135,38 @@ def table(heading: Row, rows: Iterable[Row]) -> Iterator[str]:
     yield ""
 
 
-def tables(gate: InProcess, runs: int, horizon: int) -> Iterator[str]:
-    yield from table(
-        ("Cases x attempts", "The same agent", "5 points worse, spread out", "5 points worse, a few cases broken"),
-        (margin_row(gate, *suite, runs) for suite in SUITES),
-    )
-    boundaries = find_boundaries(gate, horizon)
-    check_boundaries(gate, boundaries, 20)
-    yield from table(
-        ("True failure rate", "Ready", "Stopped", "Mean observations"),
-        (trial_row(boundaries, rate) for rate in TRUE_RATES),
-    )
-    yield from table(
-        ("Cases x attempts", "Runs given", "The same agent"),
-        (suggestion_row(gate, *suite, runs) for suite in SUGGESTIONS),
-    )
+def tables(gate: InProcess, runs: int, horizon: int, only: Container[str]) -> Iterator[str]:
+    if "margins" in only:
+        yield from table(
+            ("Cases x attempts", "The same agent", "5 points worse, spread out", "5 points worse, a few cases broken"),
+            (margin_row(gate, *suite, runs) for suite in SUITES),
+        )
+    if "reruns" in only:
+        rows = (reruns.row(gate, name, runs) for name in reruns.WAYS)
+        yield from table(("How it is run", "The same agent", "5 points worse"), rows)
+    if "trials" in only:
+        boundaries = find_boundaries(gate, horizon)
+        check_boundaries(gate, boundaries, 20)
+        yield from table(
+            ("True failure rate", "Ready", "Stopped", "Mean observations"),
+            (trial_row(boundaries, rate) for rate in TRUE_RATES),
+        )
+    if "suggestions" in only:
+        rows = (suggestion_row(gate, *suite, runs) for suite in SUGGESTIONS)
+        yield from table(("Cases x attempts", "Runs given", "The same agent"), rows)
+    if "control" in only:
+        rows = (live_simulation.control_row(gate, *arms, runs) for arms in live_simulation.ARMS)
+        yield from table(("Candidate, control", "Share", "Ready", "Stopped", "Median observations"), rows)
+    if "watch" in only:
+        rows = (live_simulation.watch_row(gate, rate, runs) for rate in live_simulation.DRIFTS)
+        yield from table(("True failure rate", "An alarm within 50,000", "Median observations to it"), rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=500, help="decisions for each figure")
     parser.add_argument("--horizon", type=int, default=5000, help="observations after which a trial is given up")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the tables to make")
     arguments = parser.parse_args()
     if min(arguments.runs, arguments.horizon) < 1:
         parser.error("--runs and --horizon must be 1 or more")
@@ -181,7 +177,7 @@ def main() -> None:
         closing(Ledger(f"{folder}/ledger.db")) as ledger,
     ):
         gate = InProcess(Gate(ledger, lambda: engine, Path(folder, "key.pem")), Caller.unverified("simulation"))
-        for line in tables(gate, arguments.runs, arguments.horizon):
+        for line in tables(gate, arguments.runs, arguments.horizon, arguments.only):
             print(line, flush=True)
             missed |= MISSED in line
     sys.exit(missed)

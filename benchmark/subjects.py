@@ -140,10 +140,10 @@ def empty_call_and_commit(folder: Path) -> Iterator[Callable[[], object]]:
 
 
 def command(folder: Path, arguments: list[str], findings: Callable[[Any], set[str]]) -> Subject:
+    home = tempfile.mkdtemp(dir=folder)  # Only the first run finds it empty.
+
     def prepare(run: Run) -> Callable[[], set[str]]:
         (folder / "run.json").write_text(json.dumps(run))
-        # A new home has no cache of any kind.
-        home = tempfile.mkdtemp(dir=folder)
         settings = os.environ | {"HOME": home, "XDG_CACHE_HOME": home}
         return lambda: findings(
             json.loads(

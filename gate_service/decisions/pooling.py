@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 
 from gate_service.calls.gate import Call
 from gate_service.decisions.retired import retained_ids, still_asked
@@ -31,12 +33,24 @@ class Pool:
 
 
 def pool_of(call: Call, store: Store, policy: Policy, request: pb.EvaluateRequest, runs: Runs) -> Pool:
+    if _stands_alone(store, request, runs):
+        return Pool(request, runs.facts(), [])
     pooling = _Pooling(call, store, policy, request, runs)
     for run in reversed(runs.counted):
         pooling.add(run)
     for run in runs.doubtful:
         pooling.add_failures(run)
     return pooling.result()
+
+
+def _stands_alone(store: Store, request: pb.EvaluateRequest, runs: Runs) -> bool:
+    """Most runs are a candidate's first, and there is nothing to add to them or to rename."""
+    own = runs.own
+    if not own or len(runs.all) > 1 or own.exit_code:
+        return False
+    if own.unmistakable and store.state(request.service).results.find(own.results_hash):
+        return False
+    return not any(map(attrgetter("project"), chain(request.measurements, request.baseline)))
 
 
 class _Pooling:

@@ -19,6 +19,8 @@ class Compilation:
     def __init__(self, code: bytes) -> None:
         config = wasmtime.Config()
         config.cranelift_opt_level = "none"  # OPA's own code comes optimised.
+        with contextlib.suppress(wasmtime.WasmtimeError):  # Without a folder to write in, it compiles each time.
+            config.cache = True
         self.engine = wasmtime.Engine(config)
         self._module: wasmtime.Module | None = None
         self._thread = threading.Thread(target=self._compile, args=[code])

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 from typing import Any, ClassVar
 
+from gate_service.ledger.writers import Writers
 from releasegate.errors import Unavailable
 
 LOCK_SECONDS = 60
@@ -50,6 +51,7 @@ class Database(ABC):
     def __init__(self) -> None:
         self._idle: list[Any] = []
         self.failed_writes = 0
+        self._writers = Writers(lambda: self._transaction(write=True), self.driver_errors, LOCK_SECONDS)
 
     @abstractmethod
     def connect(self) -> Any: ...
@@ -72,8 +74,14 @@ class Database(ABC):
     def keep_a_copy(self, suffix: str) -> None:  # noqa: B027
         """Before an upgrade, where the database is a file of the gate's own."""
 
+    def transaction(self, *, write: bool) -> contextlib.AbstractContextManager[Sql]:
+        return self._writers.transaction() if write else self._reading()
+
+    def _reading(self) -> contextlib.AbstractContextManager[Sql]:
+        return self._transaction(write=False)
+
     @contextlib.contextmanager
-    def transaction(self, *, write: bool) -> Iterator[Sql]:
+    def _transaction(self, *, write: bool) -> Iterator[Sql]:
         connection = None
         try:
             connection = self._begun(write)

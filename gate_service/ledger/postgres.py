@@ -41,8 +41,8 @@ class Postgres(Database):
         except (psycopg.Error, ValueError):  # The driver's message would quote the password.
             raise InvalidInput("GATE_LEDGER: not a valid PostgreSQL URL; percent-encode the password") from None
         self.name = f"postgresql://{self._settings.get('host', '')}/{self._settings.get('dbname', '')}"
-        # Bounds this replica's connections: one writer, since the others would only wait, and a few readers.
-        self._slots = {True: threading.Semaphore(1), False: threading.Semaphore(_MAX_READERS)}
+        # Bounds this replica's connections. Its writers share one more.
+        self._readers = threading.Semaphore(_MAX_READERS)
 
     def connect(self) -> psycopg.Connection[Any]:
         """Behind PgBouncer the next transaction may get another session, so nothing is prepared or set for one."""
@@ -52,15 +52,14 @@ class Postgres(Database):
         connection.execute(_BEGIN_WRITING if write else _BEGIN_READING)
 
     @contextlib.contextmanager
-    def transaction(self, *, write: bool) -> Iterator[Sql]:
-        # No timeout ends a wait for a paused server or a missing standby, but the calls behind it need not wait too.
-        if not self._slots[write].acquire(timeout=LOCK_SECONDS):
+    def _reading(self) -> Iterator[Sql]:
+        if not self._readers.acquire(timeout=LOCK_SECONDS):
             raise Unavailable(f"the ledger {self.name} has had no free connection for {LOCK_SECONDS} seconds")
         try:
-            with super().transaction(write=write) as sql:
+            with super()._reading() as sql:
                 yield sql
         finally:
-            self._slots[write].release()
+            self._readers.release()
 
     def copy_to(self, path: Path) -> None:
         raise InvalidInput(f"{self.name}: back a PostgreSQL ledger up with pg_dump, or with `gate audit export`")

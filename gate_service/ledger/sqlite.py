@@ -3,14 +3,13 @@
 import contextlib
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import ClassVar
 
-from gate_service.ledger.database import LOCK_SECONDS, Database, Sql
+from gate_service.ledger.database import LOCK_SECONDS, Database
 from releasegate.errors import InvalidInput, Unavailable
 
 
@@ -27,8 +26,6 @@ class Sqlite(Database):
         self.name = path
         self._path = Path(path).absolute()
         self._inode: int | None = None
-        # SQLite's own lock is polled, which starves threads under load. This one queues them.
-        self._writer = threading.Lock()
         if not create and not self._path.exists():
             raise InvalidInput(f"{path}: there is no ledger here; set GATE_LEDGER, or give --server")
 
@@ -62,11 +59,6 @@ class Sqlite(Database):
         with _as_driver_error():
             if self._path.stat().st_ino != self._inode:
                 raise sqlite3.OperationalError("its file was replaced; restart the gate")
-
-    @contextlib.contextmanager
-    def transaction(self, *, write: bool) -> Iterator[Sql]:
-        with self._writer if write else contextlib.nullcontext(), super().transaction(write=write) as sql:
-            yield sql
 
     def copy_to(self, path: Path) -> None:
         """A copy of the file alone would lack the commits that are still in the log beside it."""

@@ -46,6 +46,8 @@ def identity(candidate: pb.Candidate) -> str:
 
 def may_be_the_same(one: pb.Candidate, other: pb.Candidate) -> bool:
     """They share their bad news, so that a job which forgets a component does not get a clean past."""
+    if one == other:
+        return True
     mine, theirs = components_of(one), components_of(other)
     same_digest = digest_key(one.digest) == digest_key(other.digest)
     return same_digest and all(theirs.get(name, version) == version for name, version in mine.items())

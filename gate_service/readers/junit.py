@@ -244,7 +244,7 @@ class Reader(Elements):
             are_todos = bool(tests) and len(instant) == len(left) - tests
             for row in instant if are_todos else () if tests else bare:
                 row.ClearField("passed")
-                row.problem = "not run"
+                row.problem = "skipped" if are_todos else "not run"
             if not are_todos:
                 self.reading.incomplete.append(
                     f"a header counts {tests} tests as run, of the {len(left)} that have rows"

@@ -1,7 +1,5 @@
 """What test runners write, with the faults that their files hide and the green runs that look wrong."""
 
-import json
-
 import pytest
 from harness import DATA
 

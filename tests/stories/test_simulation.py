@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmark import simulation
+from benchmark import live_simulation, reruns, simulation
 
 
 def shares(cells):
@@ -36,3 +36,19 @@ def test_a_trial_that_is_ready_too_soon_is_reported(gate):
 
 def test_a_build_passes_its_suggested_policy_about_19_times_in_20(gate):
     assert 0.9 <= shares(simulation.suggestion_row(gate, 50, 4, given=3, runs=60)[2:])[0] < 1
+
+
+@pytest.mark.parametrize("way", reruns.WAYS)
+def test_no_way_of_running_again_lets_a_worse_agent_through(gate, way):
+    same, worse = shares(reruns.row(gate, way, runs=8)[1:])
+    assert (same >= reruns.WAYS[way].target - 0.25, worse <= 0.125) == (True, True)
+
+
+def test_a_control_tells_an_equal_candidate_from_a_worse_one(gate):
+    equal, worse = (shares(live_simulation.control_row(gate, rate, 0.05, 0.5, 20)[2:4]) for rate in (0.05, 0.15))
+    assert (equal[0] >= 0.9, worse) == (True, [0, 1])
+
+
+def test_the_watch_is_quiet_under_its_limit_and_quick_above_it(gate):
+    assert live_simulation.watch_row(gate, 0.03, 5)[1] == "0.0%"
+    assert simulation.MISSED not in live_simulation.watch_row(gate, 0.2, 40)[2]

@@ -6,10 +6,8 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
-from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlencode
-from urllib.request import Request, urlopen
 
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput, Unavailable
@@ -124,6 +122,10 @@ def _attributes(values: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _ask(url: str, authorization: str, body: object = None) -> Any:
+    # Every command loads this module, and these two take a tenth of a small check's time.
+    from http.client import HTTPException
+    from urllib.request import Request, urlopen
+
     request = Request(url, json.dumps(body).encode() if body else None, {"Content-Type": "application/json"})
     request.add_unredirected_header("Authorization", authorization)
     try:

@@ -10,6 +10,7 @@ from gate_service.model.stages import MAY_RUN, PRODUCTION, Stage, Step
 from gate_service.output.words import listing
 from gate_service.releases.revisions import is_vouched_for
 from gate_service.reports.rollouts import is_early
+from gate_service.ruling.reasons import in_a_line
 from gate_service.server.admission import Admitted
 from releasegate import v1 as pb
 from releasegate.errors import Forbidden, InvalidInput, Refused
@@ -59,6 +60,12 @@ class Question:
                 "Make the digest and the workload agree. If they do, restart the workload, which makes a new revision."
             )
 
+    def try_a_step(self, rollout: pb.GetRolloutResponse) -> None:
+        """One that is known to be early is not tried, since that would judge all of its evidence at every poll."""
+        self.tried_a_step = True
+        if is_early(rollout):
+            raise Refused(in_a_line(rollout.next_step.lacks))
+
     def turn_to_its_revision(self) -> None:
         """Bad news belongs to what is running, whatever the tool now calls it."""
         self.digest, self.components = self.seen.revision.digest, self.seen.revision.components
@@ -73,7 +80,7 @@ def start(asked: Question) -> bool:
     if rollout.state == Stage.ELIGIBLE:
         asked.was_early = is_early(rollout) or bool(rollout.running_trial_id and not asked.replace)
         begin = asked.gate.release_decision if rollout.next_step.step == Step.RELEASE else asked.gate.start_trial
-        asked.tried_a_step = True
+        asked.try_a_step(rollout)
         begin(decision_id=rollout.decision_id, environment=asked.environment)
     return asked.rollout().state in MAY_RUN
 
@@ -132,7 +139,7 @@ def promote(asked: Question) -> bool:
     rollout = asked.rollout(next_step=True)
     asked.was_early = rollout.state != Stage.ELIGIBLE and is_early(rollout)
     if rollout.state == Stage.READY:
-        asked.tried_a_step = True
+        asked.try_a_step(rollout)
         asked.gate.promote_trial(trial_id=rollout.release_id)
     return asked.rollout().state == Stage.CURRENT
 
