@@ -25,18 +25,19 @@ def rules_page() -> Iterator[str]:
     yield (
         "Reasons come in the order of these checks. Within a check, whole-run reasons come first, then cases in "
         "required order, then unlisted cases by ID, and ties go by code. A check that is not declared does not run. "
+        "Each reason comes with its remedy, which the linked file has too. "
         f"A waiver can cover only {', '.join(f'`{code}`' for code in waivable)} and custom codes."
     )
     rules = sorted(shipped_policy("default").rules, key=lambda rule: rule.scope != "run")
     for check in (*CHECKS[:-2], "policy", "trial"):
         yield f"## {check}"
         rows = [
-            (f"[`{name}`](../policies/{rule.path})", code.when, code.remedy)
+            (f"[`{name}`](../policies/{rule.path})", code.when)
             for rule in rules
             if rule.check == check
             for name, code in rule.codes.items()
         ]
-        yield table(("Code", "When", "Remedy"), rows)
+        yield table(("Code", "When"), rows)
     yield "## custom"
     yield "This check has the codes of [a policy's own rules](policies.md#rules-of-your-own)."
     yield "## Rules that answer questions"

@@ -11,7 +11,7 @@ from statistics import fmean, median_low
 
 from gate_service.facts import paired
 from gate_service.facts.cases import Facts
-from gate_service.facts.statistics import Z
+from gate_service.facts.statistics import Z_AGAIN, Z
 from gate_service.model.limits import MAX_CASES
 
 # Latency and cost also move with the provider and the day, which a few runs do not show.
@@ -70,15 +70,24 @@ class Noise:
     def provable_drop(self, cases: int, times_the_attempts: int = 1) -> float:
         """The max_drop that one run of this build meets against another 39 times in 40.
 
-        It is the reach of the gate's own interval on that one unlucky pair of runs. There, each case that differs
-        does so by the same step, which gives the differences the variance that was measured.
+        A second run has the wider interval, which in a small suite no number of attempts narrows again. So the drop is
+        also one that two runs meet 5 times in 6.
+        """
+        return max(
+            self._reach(cases, times_the_attempts, Z, Z), self._reach(cases, 4 / 3 * times_the_attempts, 1, Z_AGAIN)
+        )
+
+    def _reach(self, cases: int, times_the_attempts: float, bad_luck: float, z: float) -> float:
+        """Of the gate's own interval, on a pair of runs that is unlucky by that many standard errors.
+
+        Each case that differs does so by the same step, which gives the differences the variance that was measured.
         """
         step = math.sqrt(self._between_runs / self.disagreement / times_the_attempts)
         differing = cases * min(1, self.disagreement)
-        losses = min(cases, (differing + Z * math.sqrt(differing)) / 2)
+        losses = min(cases, (differing + bad_luck * math.sqrt(differing)) / 2)
         gains = max(0, differing - losses)
         counts = {-step: losses, step: gains, 0: cases - losses - gains}
-        low = paired.low_end({value: count for value, count in counts.items() if count > 0})
+        low = paired.low_end({value: count for value, count in counts.items() if count > 0}, z)
         return min(1, self._lost_to_errors - low)
 
     def cases_for(self, max_drop: float) -> int | None:

@@ -13,6 +13,7 @@ from gate_service.authoring.noise import HEADROOM, Case, Noise, highest_cost, hi
 from gate_service.facts import sequential
 from gate_service.facts.cases import Facts, case_facts
 from gate_service.facts.policy_notes import smallest_drop
+from gate_service.facts.statistics import Z_AGAIN
 from gate_service.model.identity import unique_ids
 from gate_service.model.limits import MAX_POLICY_FILE_BYTES
 from gate_service.output.words import count_of, listing, number, printable, shorten
@@ -186,7 +187,7 @@ def _baseline(noise: Noise, suites: Sequence[Suite]) -> Iterator[str]:
     yield "# The smallest drop that this suite can prove, and what more attempts or more cases like these would buy:"
     yield "#      cases  attempts  max_drop"
     yield from (f"#   {suite.cases:8,}  {suite.attempts:8,}  {suite.max_drop:8.3f}" for suite in suites)
-    yield f"# With these cases, no number of attempts goes below {number(_up(smallest_drop(noise.cases)))}."
+    yield f"# With these cases, no number of runs goes below {number(_up(smallest_drop(noise.cases, Z_AGAIN)))}."
     if suites[0].max_drop > _USUAL_DROP and (cases := noise.cases_for(_USUAL_DROP)):
         yield f"# With these attempts, {_USUAL_DROP} takes about {cases:,} cases."
     yield "baseline:"

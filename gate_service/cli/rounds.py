@@ -1,17 +1,26 @@
 """When `gate run --rounds` runs its command again."""
 
+import math
+
 from gate_service.cli.printing import write
 from gate_service.facts.policy_notes import smallest_drop
+from gate_service.facts.statistics import Z_AGAIN, Z
 from gate_service.output.words import count_of, printable
 from releasegate import v1 as pb
 
 
 def more_attempts_could_settle(decision: pb.EvaluateResponse) -> bool:
-    """No number of attempts makes up for too few cases, or for a drop that is shown and is beyond the allowed one."""
+    """No number of attempts makes up for too few cases, for a drop that is shown to be too large, or for a low mean."""
+    if {reason.needs for reason in decision.reasons} != {"attempts"}:
+        return False
     unsettled = (each for each in decision.comparisons or [decision.comparison] if each.low < -each.max_drop)
-    return {reason.needs for reason in decision.reasons} == {"attempts"} and all(
-        smallest_drop(each.pairs) <= each.max_drop and (each.high >= 0 or each.difference > -each.max_drop)
+    means = (reason for reason in decision.reasons if reason.check == "pass")
+    return all(
+        smallest_drop(each.pairs, Z_AGAIN) <= each.max_drop and (each.high >= 0 or each.difference > -each.max_drop)
         for each in unsettled
+    ) and all(
+        each.limit - each.observed <= Z * math.sqrt(each.limit * (1 - each.limit) / decision.summary.attempts)
+        for each in means
     )
 
 

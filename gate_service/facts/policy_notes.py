@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from gate_service.facts import sequential
 from gate_service.facts.numbers import given
-from gate_service.facts.statistics import Z, enough_for
+from gate_service.facts.statistics import Z_AGAIN, Z, enough_for
 from gate_service.facts.trial_rates import SLOW_SHARE
 from gate_service.model.stages import PRODUCTION
 from gate_service.output.words import count_of, number
@@ -51,9 +51,9 @@ def policy_notes(policy: Policy, required: Sequence[str]) -> list[Note]:
     return [*notes, *_trials(policy), *_environments(policy)]
 
 
-def smallest_drop(cases: int) -> float:
+def smallest_drop(cases: int, z: float = Z) -> float:
     """The reach of the interval when every case has the same result as in the baseline."""
-    return Z**2 / (cases + Z**2)
+    return z**2 / (cases + z**2)
 
 
 def _margin(policy: Policy, group: str, cases: int | None) -> Iterator[Note]:
@@ -70,6 +70,12 @@ def _margin(policy: Policy, group: str, cases: int | None) -> Iterator[Note]:
             f"with {count_of(cases, 'required case')}, results identical to the baseline's can never meet "
             f"{number(drop)}; that takes {_cases_for(drop):,} cases, or a max_drop of {least}",
             True,
+        )
+    elif cases and (least_again := smallest_drop(cases, Z_AGAIN)) > drop:
+        yield Note(
+            key,
+            f"{number(drop)} takes {_cases_for(drop):,} cases at a first run; with {cases:,}, a second run can meet "
+            f"no less than {number(math.ceil(1000 * least_again) / 1000)}, so add cases before you count on re-runs",
         )
     else:
         needed = count_of(_cases_for(drop), "case")

@@ -72,8 +72,8 @@ def decode(signal: Signal, data: bytes, *, is_json: bool) -> Any:
                 raise ValueError
             return json_format.ParseDict(plain, signal.request(), ignore_unknown_fields=True)
         return signal.request.FromString(data)
-    except (DecodeError, json_format.ParseError, ValueError, TypeError, RecursionError, OverflowError):
-        # The parser's own words could quote a prompt.
+    except (DecodeError, json_format.ParseError, ValueError, TypeError, RecursionError, OverflowError, SystemError):
+        # The parser's own words could quote a prompt. It raises SystemError at half a surrogate pair.
         raise InvalidInput(
             f"the body is not an {signal.request.__name__} in {'JSON' if is_json else 'protobuf'}"
         ) from None

@@ -182,8 +182,12 @@ def read(reading: Reading, documents: Iterable[Document], field_map: FieldMap) -
             path: _choices(first)
             for field, path in field_map.pairs()
             # Only a bad run may have an error or a critical effect, so there only a near miss is a mistake.
-            if path in unseen and (field not in ("error", "critical") or get_close_matches(path, known, cutoff=0.75))
+            if path in unseen and (field not in ("error", "critical") or _is_a_slip(path, known))
         }
+
+
+def _is_a_slip(path: str, known: list[str]) -> bool:
+    return bool(get_close_matches(path, known, cutoff=0.75)) or sorted(path) in map(sorted, known)
 
 
 def check_paths(readings: Sequence[Reading]) -> None:

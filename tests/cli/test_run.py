@@ -38,7 +38,8 @@ def test_the_readmes_way(cli):
     page = (ROOT / "README.md").read_text(encoding="utf-8")
     words = shlex.split(re.search(r"(?m)^gate (run .*)", page)[1], comments=True)
     words[words.index("pytest") : words.index("pytest")] = [sys.executable, "-m"]
-    cli.write("required.txt", "test_a::test_a\n")
+    (cli.folder / "required.txt").unlink()
+    cli("init", cli.write("results.xml", '<testsuite><testcase classname="test_a" name="test_a"/></testsuite>'))
     cli.write("test_a.py", "def test_a(): pass")
     assert "Decision: eligible" in cli(*words).stdout
     cli.write("conftest.py", "def pytest_sessionfinish(session): session.exitstatus = 1")

@@ -145,7 +145,7 @@ def test_a_later_hold_without_the_baseline_does_not_replace_the_first(gate):
 
 
 def test_a_hold_against_the_current_release_is_answered_without_sending_a_baseline(gate):
-    gate.use({"pass": {"min_mean": 0.5}, "baseline": {"max_drop": 0.05}})
+    gate.use({"pass": {"min_mean": 0.5}, "baseline": {"max_drop": 0.07}})
     gate.release("v1", *tasks(0))
     assert codes(gate.check("v2", *tasks(3)).reasons) == ["BASELINE_UNPROVEN"]
     assert is_eligible(gate.check("v2", *tasks(0) * 19))

@@ -11,9 +11,15 @@ from datetime import UTC, datetime
 
 import pytest
 import yaml
+from google.protobuf.json_format import MessageToDict
 from harness import DATA, ROOT
+from telemetry import logs, span, traces
 
 from gate_service.authoring.examples import examples_of
+from gate_service.cli import project
+from gate_service.live.otlp import SIGNALS
+from gate_service.live.receiving import receive
+from gate_service.live.settling import settle
 from gate_service.parsing.id_lists import parse_ids
 from gate_service.policy.catalog import shipped_policy
 from gate_service.policy.policy import Policy
@@ -22,6 +28,7 @@ from gate_service.readers.formats import InputFormat, read_data
 from gate_service.readers.mapped import parse_map
 from gate_service.readers.merging import run_of
 from gate_service.ruling.judge import judge
+from gate_service.server.decoding import decode_json
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
@@ -72,6 +79,7 @@ ODD_BYTES = [
 
 FILES = {str(path): path.read_bytes() for path in sorted(DATA.glob("results/*/*")) if path.stat().st_size < 45_000} | {
     **{str(path): path.read_bytes() for path in sorted(DATA.glob("runners/*/*"))},
+    **{str(path): path.read_bytes() for path in sorted(DATA.glob("reported/*-*"))},
     "a.csv": b'Title\nid;passed;critical;ms;score.g\n"a";yes;no;1.200,5;0,9\nb;skipped;;;\n',
     "a.yaml": b"required: [a]\nmax_ms: 5\nmeasurements:\n- &m {id: a, passed: true, trace: {output: {f: v}}}\n- *m\n",
     "a.json": (ROOT / "examples/first/hold.json").read_bytes(),
@@ -217,3 +225,82 @@ def test_required_lists():
         with contextlib.suppress(InvalidInput):
             ids = parse_ids(with_odd_bytes(chance, lists[name]).decode(errors="replace"), name)
             assert list(pb.EvaluateRequest(required=ids).required) == ids
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if "reported" in name], ids=os.path.basename)
+def test_each_reported_file(embedded, name):
+    maps = {
+        "braintrust": parse_map(
+            ["id=metadata.case_id", "passed=scores.exact", "error=metadata.scorer_errors"], 1, "results"
+        ),
+        "langsmith": parse_map(["id=example_id", "passed=feedback.no_leak"], None, None),
+        "phoenix": parse_map(["failed=hallucination_score.score"], 0.5, None),
+        "harbor": parse_map(["id=task_name", "passed=verifier_result.rewards.reward"], None, None),
+    }
+    given = InputFormat(field_map=maps.get(os.path.basename(name).partition("-")[0]))
+    for chance in rounds(40, share=0.025):
+        data = with_odd_bytes(chance, FILES[name])
+        if name.endswith(".json") and chance.random() < 0.7:
+            data = json.dumps(with_odd_value(chance, json.loads(FILES[name]))).encode()
+        try:
+            request = run_of(read_data(data, name, given, lambda *_: None), None)
+        except InvalidInput as error:
+            assert str(error).startswith(name)
+        else:
+            decides(embedded, shipped_policy("agent-trial"), request)
+
+
+def test_telemetry(gate):
+    gate.use(
+        {
+            "live": {"unit": "conversation", "critical": ["safe"], "settle_seconds": 0},
+            "trial": {"max_failure_rate": 0.9},
+        }
+    )
+    gate.try_out("v1")
+    outcomes = set()
+    for number, chance in enumerate(rounds(300)):
+        more = {
+            "gen_ai.conversation.id": str(number // 3),
+            "gen_ai.response.model": "m",
+            "evaluations.0.evaluation.score": 0.5,
+        }
+        batches = {
+            "traces": traces([span(number, correct=True, tone=0.5, more=more)]),
+            "logs": logs([number], safe=True),
+        }
+        signal = chance.choice(list(batches))
+        data = with_odd_bytes(chance, batches[signal])
+        if is_json := chance.random() < 0.5:
+            plain = MessageToDict(SIGNALS[signal].request.FromString(batches[signal]))
+            text = re.sub(r'"(trace|span)Id": "[^"]*"', rf'"\1Id": "{number + 1:032x}"', json.dumps(plain))
+            data = json.dumps(with_odd_value(chance, json.loads(text))).encode()
+        try:
+            receive(gate.gate, gate.caller, SIGNALS[signal], data, is_json=is_json)
+            outcomes.add("read")
+        except InvalidInput:
+            outcomes.add("refused")
+        settle(gate.gate)
+    assert (outcomes, gate.verify_ledger().fault, set(gate.replayed())) == ({"read", "refused"}, "", {"same"})
+
+
+def test_json_requests_and_the_project_file(gate, tmp_path, monkeypatch):
+    request = {"service": "bot", "candidate": {"digest": "v1", "components": {"a": "1"}}, "required": ["a"], "maxMs": 5}
+    request["measurements"] = [
+        {"id": "a", "passed": True, "scores": {"g": 1}, "effects": [{"id": "e"}], "gradedBy": ["g"]}
+    ]
+    settings = {"service": "bot", "policy": "p", "results": ["a/=r.xml"], "map": {"id": ["a", "b"]}, "ledger": "l.db"}
+    monkeypatch.chdir(tmp_path)
+    outcomes = set()
+    for chance in rounds(300):
+        (tmp_path / "gate.yaml").write_bytes(with_odd_bytes(chance, yaml.safe_dump(settings).encode()))
+        payload = json.dumps(with_odd_value(chance, request)).encode()
+        for name, parse in (
+            ("file", project.settings),
+            ("call", lambda payload=payload: gate.evaluate(decode_json("Evaluate", payload))),
+        ):
+            try:
+                outcomes.add((name, bool(parse())))
+            except InvalidInput:
+                outcomes.add((name, False))
+    assert len(outcomes) == 4

@@ -9,13 +9,14 @@ from harness import DATA, ROOT
 
 from gate_service.parsing.messages import to_plain
 from gate_service.readers.formats import InputFormat, read_data
-from gate_service.readers.mapped import parse_map
+from gate_service.readers.mapped import check_paths, parse_map
 from releasegate.errors import InvalidInput
 
 
 def read(content, pairs, pass_at=None, rows=None):
     data = (content if isinstance(content, str) else json.dumps(content)).encode()
     reading = read_data(data, "r", InputFormat(field_map=parse_map(pairs.split(), pass_at, rows)), lambda *_: None)
+    check_paths([reading])
     return [to_plain(measurement, defaults=False) for measurement in reading.request.measurements]
 
 

@@ -33,6 +33,7 @@ class Inbox(ThreadingHTTPServer):
                 if status := answer(len(inbox.requests)):
                     self.send_response(status)
                     self.send_header("location", location)
+                    self.send_header("retry-after", "600" if status == 429 else "0")
                     self.end_headers()
 
             def log_message(self, *arguments):
@@ -356,3 +357,43 @@ def test_the_manuals_file_loads_and_one_url_may_be_listed_twice(tmp_path, monkey
     text = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/notifications.md").read_text(encoding="utf-8"))[1]
     (tmp_path / "notify.yaml").write_text(text + f"- {URL}\n  format: slack\n" * 2)
     assert len({receiver.name for receiver in read_receivers(tmp_path / "notify.yaml")}) == 4
+
+
+def test_an_invalid_event_is_dropped_and_gone_and_retry_after_are_heeded(notifying, opened):
+    picky, gone, busy = (
+        opened(Inbox(lambda count, first=first: first if count == 1 else 204)) for first in (400, 410, 429)
+    )
+    server = notifying([picky.entry(), gone.entry(), busy.entry()])
+    first, second = (decide(server.client(), digest, passed=False).id for digest in ("v1", "v2"))
+    eventually(
+        lambda: second in picky.ids() and server.events("receiver_gone") and server.events("notification_failed")
+    )
+    assert (picky.ids().count(first), len(gone.requests), len(busy.requests)) == (1, 1, 1)
+    assert server.events("notification_failed")[0]["retry_in_seconds"] >= 30
+
+
+def test_a_message_has_the_figures_what_was_loosened_and_a_link(notifying, opened, tmp_path):
+    slack, terms = opened(Inbox()), {"environments": {"production": {"approvals": {"promote": 1}}}}
+    entry = {"url": slack.url, "format": "slack", "events": ["approval_needed", "alarm"]}
+    server = notifying([entry], "--public-url", "https://gate.example", policy={"trial": {"max_failure_rate": 0.1}})
+    client = server.client()
+
+    def try_out(digest):
+        trial = client.start_trial(decision_id=decide(client, digest).id).trial
+        return client.observe_trial(trial_id=trial.id, measurements=[ok("live")]).trial
+
+    client.promote_trial(trial_id=(released := try_out("v1")).id)
+    write_policy(tmp_path / "policies/bots", terms | {"services": ["bot*"], "trial": {"max_failure_rate": 0.5}})
+    eventually(lambda: len(server.events("policy_activated")) == 2)
+    waiting = try_out("v2")
+    message = json.loads(eventually(lambda: slack.requests)[0][0])
+    for words in (
+        "1 of 1 required cases pass",
+        "0 of 1 observations failed",
+        "LOOSENED in the policy: trial.max_failure_rate",
+    ):
+        assert words in message["text"]
+    assert f"<https://gate.example/trials/{waiting.id}|" in message["blocks"][1]["text"]["text"]
+    client.observe_trial(trial_id=released.id, measurements=[ok(str(n), passed=False) for n in range(50)])
+    assert "has an alarm (RELEASE_DRIFTED)" in json.loads(eventually(lambda: slack.requests[1:])[0][0])["text"]
+    shows(server, 'gate_alarms{code="RELEASE_DRIFTED",environment="production",service="bot"} 1.0')

@@ -1,16 +1,20 @@
 """The manual's examples run, and its commands and links exist."""
 
-import random
+import json
+import os
 import re
 import shlex
 import subprocess
 import sys
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+from types import SimpleNamespace
 
 import click
 import pytest
-from harness import ROOT, blocks, ok, program, write_policy
+from harness import ROOT, blocks, clean_environment, ok, program, write_policy
 
-from examples.noisy.agent import Agent
 from gate_service.access.grants import parse_grants
 from gate_service.cli.main import gate as commands
 from gate_service.proof.export import export_line
@@ -19,14 +23,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def run_commands(cli, script):
-    """Fills in the IDs that earlier commands printed. What is redirected is a policy."""
+    """Fills in the IDs that earlier commands printed."""
     ids, cli.env = {}, {"GATE_LEDGER": "ledger.db"}
     for line in re.findall(r"(?m)^gate (.+)", script):
-        command, _, target = line.partition(" > ")
-        printed = cli(*(ids.get(word, word) for word in shlex.split(command, comments=True))).stdout
+        printed = cli(*(ids.get(word, word) for word in shlex.split(line, comments=True))).stdout
         ids |= {f"{kind.upper()}_ID": found for found, kind in re.findall(r"((decision|trial)-\w+)", printed)}
-        if target:
-            write_policy((cli.folder / target.split()[0]).parent, printed)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -42,8 +43,9 @@ def test_links_commands_and_flags_exist(page):
     shown = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", text))
     for line in re.findall(r"(?m)^gate (.+)", shown) + re.findall(r"`gate ([^`]+)`", text):
         words, command = shlex.split(line, comments=True), commands
-        if words[0] == "run" and "--" in words:  # It hands its options on.
-            words = ["submit" if "--suite" in words else "check", *words[1 : words.index("--")]]
+        if words[0] == "run":  # It hands its other options on.
+            own = (word for word in takewhile("--".__ne__, words[1:]) if word != "--rounds")
+            words = ["submit" if "--suite" in words else "check", *own]
         while isinstance(command, click.Group):
             command = command.get_command(None, words.pop(0))
         flags = {flag for parameter in command.params for flag in parameter.opts}
@@ -67,15 +69,36 @@ def test_the_policy_page(cli):
     assert "1 of 1 examples pass" in cli("policy", "test", "cites").stdout
 
 
-def test_the_noisy_agents_page(cli):
-    agent, dice = Agent.drawn(random.Random(0), 100), random.Random(1)
-    runs = {f"run-{n}.csv": agent.run(dice, 3) for n in (1, 2, 3, 4)} | {"live.csv": Agent([1] * 100).run(dice, 1)}
-    for name, rows in runs.items():
-        cli.write(name, "id,passed,ms\n" + "".join(f"{row.id},{row.passed},900\n" for row in rows))
-    run_commands(cli, blocks("noisy-agents.md", "sh")[0])
-    assert cli.json("status", "support")["current"]["digest"] == "v1"
-    write_policy(cli.folder / "grouped", blocks("noisy-agents.md", "yaml")[0])
-    assert cli.json("policy", "check", "grouped")["warnings"] == []
+@pytest.mark.parametrize(("page", "name"), [("tutorial-service.md", "shop"), ("tutorial-agent.md", "support")])
+def test_the_tutorial(tmp_path, page, name):
+    (folder := tmp_path / name).mkdir()
+    for script in blocks(page, "python"):  # Seeded, and other on each run.
+        seed = "import os, random; os.mkdir(f'.run{len(os.listdir())}'); random.seed(len(os.listdir()))\n"
+        (folder / "evals.py").write_text(seed + script)
+    settings = clean_environment(PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for line in "".join(blocks(page, "sh")).splitlines():
+        done = subprocess.run(line, shell=True, cwd=folder, env=settings, capture_output=True, text=True)
+        held_for = line.partition("# exits 1: ")[2]
+        assert (done.returncode, held_for in done.stdout) == (bool(held_for), True), done
+    assert "promoted" in subprocess.check_output("gate status", shell=True, cwd=folder, env=settings, text=True)
+
+
+def test_the_policies_on_other_pages(cli):
+    for page in ("noisy-agents.md", "live.md"):
+        write_policy(cli.folder / "p", blocks(page, "yaml")[0])
+        assert cli.json("policy", "check", "p")["warnings"] == []
+    assert parse_grants(blocks("console.md", "yaml")[0], "access.yaml").oidc
+
+
+def test_the_way_to_save_a_langfuse_run_takes_a_hosted_datasets_items(cli):
+    command = re.search(r"`(json.dump\(result.*?)`", (ROOT / "docs/result-files.md").read_text(encoding="utf-8"), re.S)[
+        1
+    ]
+    item = SimpleNamespace(id="a", created_at=datetime.now(UTC))
+    result = SimpleNamespace(item_results=[SimpleNamespace(item=item, evaluations=[{"name": "right", "value": True}])])
+    with (cli.folder / "run.json").open("w") as file:
+        eval(command, {"json": json, "result": result, "file": file})
+    assert cli("cases", "run.json").stdout == "a\n"
 
 
 def test_the_releases_page(cli):

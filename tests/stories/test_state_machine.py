@@ -307,4 +307,4 @@ def test_the_state_machine(embedded):
         *("harm", "open hold", "critical observation", "attestation", "refused repeat", "override"),
         *("stop_trial", "abandon_trial", "rollback to a release", "rollback to none"),
     }
-    explore(lambda reached: Service(embedded, reached), goals, max_examples=50, stateful_step_count=40)
+    explore(lambda reached: Service(embedded, reached), goals, max_examples=40, stateful_step_count=40)

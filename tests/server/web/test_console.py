@@ -13,6 +13,7 @@ from identities import certificate
 from scene import LONG_NOTE, LONG_REASON, MARKUP, ODD_SERVICE
 
 from gate_service.access.grants import create_token
+from releasegate import v1 as pb
 
 GRANTS = {
     "manager": ("manager", ["*"]),
@@ -368,3 +369,74 @@ def test_the_interval_is_drawn_against_the_allowed_drop(page, gate, cli, width):
     assert bar["x"] < limit["x"] < zero["x"] < bar["x"] + bar["width"] < width
     assert label["height"] >= 12
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_cases_that_fell_come_worst_first_even_against_a_file(page, gate, cli, serve):
+    def run(**passes):
+        return [
+            ok(case, passed=n < count, note=f"try {n} of {case}") for case, count in passes.items() for n in range(8)
+        ]
+
+    gate.use({"pass": {"min_mean": 0.1}, "baseline": {"max_drop": 0.01}})
+    held = gate.check("v2", *run(a=6, b=1, c=7, d=0), baseline=run(a=7, b=7, c=7, d=8))
+    address = f"http://{serve('--ledger', gate.location).http}/decisions/{held.id}"
+    for place in (saved_report(cli, gate.location, held), address):
+        page.goto(place)
+        fell = page.locator("h2:text('Cases that fell') + table tbody tr").all_inner_texts()
+        assert [text.split()[:3] for text in fell] == [
+            ["d", "100%", "0%"],
+            ["b", "87.5%", "12.5%"],
+            ["a", "87.5%", "75%"],
+        ]
+    for query, cases in (("result=worse", "dba"), ("result=newly+failing", "d"), ("find=try+7+of+b", "b")):
+        page.goto(f"{address}?{query}")
+        assert page.locator("#cases ~ table .case").all_inner_texts() == list(cases)
+        assert page.locator("#reasons ~ .findings code").first.inner_text().startswith("BASELINE")
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("/releases?service=suport-agent", "support-agent"),
+        ("/releases?environment=stagin", "staging"),
+        ("/records?code=case_faild", "CASE_FAILED"),
+    ],
+)
+def test_a_mistyped_filter_is_no_all_clear(server, query, words):
+    status, text = server.fetch(query, token=server.tokens["manager"])
+    assert (status, f"did you mean '{words}'" in unescape(text)) == (400, True)
+
+
+def test_lists_mark_what_became_of_a_build_and_page_both_ways(page, server):
+    page.goto("/decisions?candidate=BUILD+4")
+    assert page.locator("tbody .badge.bad").all_inner_texts() == ["eligible", "rolled back since"]
+    page.goto("/releases?service=support-agent&environment=production")
+    assert "alarm" in page.locator(".card h2").first.inner_text()
+    page.goto("/decisions")
+    first = row(page, "").inner_text()
+    follow(page, "Older")
+    follow(page, "Newer")
+    assert row(page, "").inner_text() == first
+    page.goto(f"/decisions/{server.ids.first.id}")
+    follow(page, "refund/1")
+    assert "build 1" in row(page, "").inner_text()
+
+
+def test_during_a_trial_both_ways_back_are_shown(page):
+    page.goto("/service?name=support-agent")
+    targets = " ".join(page.locator(".card dt:text('Rollback target') + dd").last.inner_text().split())
+    assert re.search("from the release: build 1 .* from the trial: build 7", targets)
+
+
+def test_both_arms_and_a_releases_alarm_are_drawn(page, gate, serve):
+    gate.use({"trial": {"confidence": 0.95, "control": {"share": 0.5, "max_gap": 0.05}}})
+    gate.adopt(service="bot", candidate={"digest": "v1"}, reason="it ran before")
+    trial = gate.try_out("v2")
+    for batch, digest in enumerate(("v1", "v2", "v1", "v2")):
+        rows = [ok(f"{batch}/{n}", passed=n % 2 == 0) for n in range(60)]
+        gate.call("Observe", pb.ObserveRequest(service="bot", candidate={"digest": digest}, measurements=rows))
+    address = f"http://{serve('--ledger', gate.location).http}"
+    page.goto(f"{address}/trials/{trial.id}")
+    assert (page.locator("svg .control").count() > 0, page.locator(".bars li").count()) == (True, 2)
+    page.goto(f"{address}/service?name=bot")
+    assert ("RELEASE_DRIFTED" in page.inner_text(".need"), page.locator(".card circle.over").count()) == (True, 1)
