@@ -40,10 +40,6 @@ def is_safe_url(url: str) -> bool:
     return parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS)
 
 
-def read_grants(path: Path) -> pb.AccessSpec:
-    return parse_grants(read_text(path, MAX_POLICY_FILE_BYTES), str(path))
-
-
 def parse_grants(text: str, name: str) -> pb.AccessSpec:
     document = parse_yaml(text, name)
     return pb.AccessSpec() if document.value is None else _checked(document)

@@ -58,7 +58,9 @@ def _lacks(call: Call, store: Store, decision: Entry) -> dict[str, list[str]]:
     """By environment: the codes that keep the candidate from starting there, or a rejection that came since."""
     policy, found = service_policy(call, store), {}
     for here in map(store.state(call.service).environment, policy.environment_names):
-        has_begun = lifecycle.of_decision(call, store, here, decision).stage in MAY_RUN
+        who = decision.body.candidate
+        standing = lifecycle.of_digest(call, store, here, who.digest, who.components)
+        has_begun = standing.stage in MAY_RUN and identity(standing.candidate) == identity(who)
         step = None if has_begun else start_of(call, store, here, policy, decision)
         opinions = pb.StepFacts(rejecters=[each.person for each in here.rejections_of(decision.body.candidate)])
         reasons = step.lacks if step else holds_of(call, policy, pb.HistoryFacts(step=opinions), "approvals")

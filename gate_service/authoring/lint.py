@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from gate_service.authoring.examples import examples_of
-from gate_service.authoring.loading import EMPTY, is_empty
 from gate_service.engines.engine import Engine
 from gate_service.model.identity import unique_ids
 from gate_service.output.words import listing
@@ -36,7 +35,6 @@ def policy_warnings(engine: Engine, policy: Policy, more_cases: Sequence[str], n
         for number, line in enumerate(rule.source.splitlines(), 1):
             if re.match(r'[^#]*[<>]=?\s*"[\d.]+"', line):
                 yield f"{rule.path}:{number}: a number in quotes is text, and does not compare as a number"
-    yield from [EMPTY] if is_empty(policy.files) else ()
     for index, case_id in enumerate(policy.spec.required):
         if case_id.endswith("*"):
             yield f"{policy.document.locate(['required', index])}: is one case's ID; * is no pattern here"

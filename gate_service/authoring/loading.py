@@ -18,12 +18,12 @@ from gate_service.policy.policy import EXAMPLES_FILE, POLICY_FILE, Policy
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
-EMPTY = f"{POLICY_FILE}: is empty, as after a failed write; write {{}} if that is meant"
-
 
 def load_policy(folder: Path, engine: Callable[[], Engine], files: Mapping[str, str] | None = None) -> Policy:
     files = read_folder(folder) if files is None else files
     with naming(folder):
+        if not files[POLICY_FILE].strip():  # It would have no limits, and bind no service.
+            raise InvalidInput(f"{POLICY_FILE}: is empty, as after a failed write; write {{}} if that is meant")
         where = Path(os.path.abspath(folder))
         policy = Policy(where.name, files, str(where))
         examples_of(policy)  # Read even if nothing runs them, so that a slip in the file shows at once.
@@ -34,12 +34,7 @@ def load_policy(folder: Path, engine: Callable[[], Engine], files: Mapping[str, 
 
 def load_warnings(policy: Policy, engine: Callable[[], Engine]) -> list[str]:
     """Signs of a mistake that do not stop a policy from being used."""
-    found = [EMPTY] if is_empty(policy.files) else []
-    return found + (failing_examples(engine(), policy) if EXAMPLES_FILE in policy.files else [])
-
-
-def is_empty(files: Mapping[str, str]) -> bool:
-    return not files[POLICY_FILE].strip()
+    return failing_examples(engine(), policy) if EXAMPLES_FILE in policy.files else []
 
 
 def list_policies(call: Call, request: pb.ListPoliciesRequest) -> pb.ListPoliciesResponse:
@@ -77,17 +72,8 @@ def activate_policy(call: Call, request: pb.ActivatePolicyRequest) -> pb.Activat
 
 def load_catalog(parent: Path, engine: Callable[[], Engine]) -> Catalog:
     """Any fault is an error, since there is no last good version to keep."""
-    policies = {
-        name: load_served_policy(folder, engine, read_folder(folder)) for name, folder in policy_folders(parent).items()
-    }
+    policies = {name: load_policy(folder, engine) for name, folder in policy_folders(parent).items()}
     if not policies:
         raise InvalidInput(f"{parent}: holds no policy folder; `gate policy init {parent / 'NAME'}` makes one")
     check_bindings(policies)
     return Catalog(policies, bound=any(policy.services for policy in policies.values()))
-
-
-def load_served_policy(folder: Path, engine: Callable[[], Engine], files: dict[str, str]) -> Policy:
-    """Nobody reads a server's warnings in time, and an empty policy has no limits and binds no service."""
-    if is_empty(files):
-        raise InvalidInput(f"{folder}{os.sep}{EMPTY}")
-    return load_policy(folder, engine, files)

@@ -62,7 +62,7 @@ def reconcile(session: Session, form: str, **fields: Any) -> None:
 def retire(session: Session, case_ids: tuple[str, ...], lists: tuple[Path, ...], form: str, **fields: Any) -> None:
     """Stop asking for cases that are retained, or that the release or an earlier run had."""
     if not (cases := [*case_ids, *inputs.required_ids(lists)]):
-        raise click.UsageError("Name the cases, or a list of them with --from.")
+        raise click.UsageError("Name the service and then the cases, or a list of them with --from.")
     show(form, session.retire(case_ids=cases, **fields).event, history_text.event)
 
 

@@ -9,6 +9,7 @@ import click
 
 from gate_service.cli import options
 from gate_service.cli.printing import Progress, warn
+from gate_service.cli.project import with_its_prefixes
 from gate_service.model.validation import check_ids
 from gate_service.output.words import listing
 from gate_service.parsing.id_lists import parse_ids
@@ -76,7 +77,7 @@ DEMANDS = options.together(
 
 
 def readings(files: Iterable[str], input_format: InputFormat, progress: Progress) -> list[Reading]:
-    found = read_all(files, input_format, progress)
+    found = read_all(with_its_prefixes(files), input_format, progress)
     for reading in found:
         for warning in reading.warnings:
             warn(warning)

@@ -67,7 +67,7 @@ class _Commands(click.Group):
         if name and command and name not in ("init", "completion", "serve", "token"):
             from gate_service.cli import project
 
-            given = project.settings()
+            given = ctx.meta[project.FILE] = project.settings()
             # `gate run` hands its options on to one of these two.
             for each in ("check", "submit") if name == "run" else (name,):
                 defaults = project.defaults_of(self.get_command(ctx, each) or command, each, given)

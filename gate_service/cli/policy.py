@@ -157,7 +157,7 @@ def backtest(session: Session, folder: Path, everything: bool, form: str) -> Non
 
 @policy.command("list")
 @options.output_format()
-@in_session(options.POLICIES, options.ENGINE, creates_ledger=True)
+@in_session(options.POLICY, options.ENGINE, creates_ledger=True)
 def list_policies(session: Session, form: str) -> None:
     """List the policies in force, and edits that were refused."""
     show(form, session.list_policies(), history_text.policies)

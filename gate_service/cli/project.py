@@ -1,6 +1,7 @@
 """gate.yaml, which holds the options that a project would repeat."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 from gate_service.output.words import shorten, suggestion
 from gate_service.parsing.documents import Document, parse_yaml
 from gate_service.parsing.text import read_text
+from gate_service.readers.merging import files_of
 from releasegate.errors import InvalidInput
 
 FILE = "gate.yaml"
@@ -83,6 +85,19 @@ def defaults_of(command: click.Command, name: str, given: dict[str, Any]) -> dic
     if name in ("policy check", "policy test", "policy backtest") and "policy" in given:
         defaults["folder"] = given["policy"]
     return defaults
+
+
+def with_its_prefixes(arguments: Iterable[str]) -> Iterator[str]:
+    """A file that gate.yaml gives a prefix keeps it when it is named by hand, or its cases would get other IDs."""
+    listed = click.get_current_context().meta.get(FILE, {}).get("results", ())
+    known = {os.path.realpath(path): prefix for prefix, _, paths in map(files_of, listed) if prefix for path in paths}
+    for argument in arguments:
+        prefix, _, paths = files_of(argument) if known else ("", "", [])
+        prefixes = [known.get(os.path.realpath(path)) for path in paths]
+        if prefix or not any(prefixes):
+            yield argument
+        else:
+            yield from (f"{each}={path}" if each else path for each, path in zip(prefixes, paths, strict=True))
 
 
 def is_from_the_file(parameter: str) -> bool:

@@ -118,7 +118,7 @@ class Policy:
     def trial_terms(self, environment: str, *, has_release: bool = True) -> pb.TrialTerms:
         """With what it takes from the rest of the policy, and the defaults."""
         terms = trial_terms(self.environment(environment).trial, has_release=has_release)
-        if not terms.HasField("p95_ms") and self.spec.latency.HasField("p95_ms"):
+        if not (terms.HasField("p95_ms") or terms.untimed) and self.spec.latency.HasField("p95_ms"):
             terms.p95_ms = self.spec.latency.p95_ms
         for key in SCORE_LIMITS:
             getattr(terms, key).clear()

@@ -35,7 +35,7 @@ def _read_test(reading: Reading, test: dict[str, Any]) -> str:
         measurement.passed = status == "passed"
         measurement.note = as_note(messages[0]) if messages and status == "failed" else measurement.note
     else:
-        measurement.problem = "skipped"
+        measurement.problem = "skipped" if status in ("pending", "skipped", "todo", "disabled") else "no verdict"
     # Jest counts its tries. Vitest leaves the messages of those that failed on a test that passed.
     reading.add_retried(measurement.id, max(int(test.get("invocations") or 1) - 1, len(messages) * measurement.passed))
     reading.add(measurement)

@@ -54,7 +54,7 @@ def plan(planned: pb.GetPlanResponse) -> Lines:
     yield from fields(
         ("Service", planned.service), ("Policy", planned.policy.name), ("Policy digest", planned.policy.digest)
     )
-    yield from section("Required cases", planned.required or ["None: the request must list them."])
+    yield from section("Required cases", planned.required or ["None in the policy: the request names them."])
     yield from section("Must pass again", planned.passed_before)
     limits = to_plain(planned.limits, defaults=False)
     yield from section(

@@ -6,12 +6,18 @@ from gate_service.ruling.reasons import in_a_line
 from releasegate import v1 as pb
 
 _ADVICE = {
-    Stage.UNKNOWN: "The gate has no decision on it. Run `gate check` with this service and digest first.",
+    Stage.UNKNOWN: (
+        "The gate has no decision on it. Run `gate check` with this service and digest first "
+        "(after `gate submit`, with --submitted)."
+    ),
     Stage.HELD: "Clear the reasons of {decision}, and run `gate check` again.",
     Stage.ELIGIBLE: "It has no running trial. `gate advance` or the tool's first hook starts one.",
     Stage.WAITING: "Its trial {release} is not ready.",
     Stage.READY: "Its trial {release} has not been promoted.",
-    Stage.STOPPED: "Record that with `gate rollback`, and submit a repaired candidate.",
+    Stage.STOPPED: (
+        "Record that with `gate rollback`, and submit a repaired candidate. If this one was not the cause, check it "
+        "again and run `gate trial start`: nothing else starts a stopped candidate."
+    ),
     Stage.HARMED: "Record that with `gate rollback`, and submit a repaired candidate.",
     Stage.SUPERSEDED: "A later release took its place. To go back, first leave that one with `gate rollback`.",
     Stage.ROLLED_BACK: (

@@ -16,6 +16,7 @@ from gate_service.parsing.text import decode
 from releasegate import v1 as pb
 from releasegate.errors import InvalidInput
 
+_TOO_MANY = f"the request's lists have more than the limit of {MAX_LIST_ENTRIES:,} entries in all"
 _VARINT, _SIZED = 0, 2
 _FIXED_BYTES = {1: 8, 5: 4}
 
@@ -37,7 +38,7 @@ def decode_request(name: str, payload: bytes) -> Any:
 def decode_json(name: str, payload: bytes) -> Any:
     # An entry of a list is an object or a text, and has a few more of either inside it.
     if len(payload) > 8 * MAX_LIST_ENTRIES and payload.count(b"{") + payload.count(b"[") > 2 * MAX_LIST_ENTRIES:
-        raise InvalidInput(f"the request's lists have more than the limit of {MAX_LIST_ENTRIES:,} entries in all")
+        raise InvalidInput(_TOO_MANY)
     document = parse_json(decode(payload, "the request") or "{}", "the request")
     return to_message(getattr(pb, f"{name}Request"), document, camel_case=True)
 
@@ -85,9 +86,7 @@ def _count_entries(message: Any, data: bytes, at: int, end: int, total: int) -> 
                 if count > MAX_CASES:
                     check_count(count, name)
             if (total := total + is_list) > MAX_LIST_ENTRIES:
-                raise InvalidInput(
-                    f"the request's lists have more than the limit of {MAX_LIST_ENTRIES:,} entries in all"
-                )
+                raise InvalidInput(_TOO_MANY)
             if inner and size:
                 total = _count_entries(inner, data, start, at, total)
         elif form == _VARINT:

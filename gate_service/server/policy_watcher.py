@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gate_service.authoring.loading import load_catalog, load_served_policy, load_warnings
+from gate_service.authoring.loading import load_catalog, load_policy, load_warnings
 from gate_service.calls.gate import Gate
 from gate_service.calls.recording import activate
 from gate_service.decisions.stored_policies import served_policy
@@ -82,7 +82,7 @@ class PolicyWatcher:
         last = self._gate.catalog.policies.get(name)
         if last and last.files == files:
             return last
-        return load_served_policy(self._parent / name, self._gate.engine, files)
+        return load_policy(self._parent / name, self._gate.engine, files)
 
     def _is_behind(self, store: Store, policy: Policy) -> bool:
         """An earlier version that asks for less comes back only by an edit of the one in force."""

@@ -8,7 +8,9 @@
 #     CASE_MISSING:
 #       when: A required case has no attempt.
 #       message: was not measured{retained}{near_miss}
-#       remedy: Run the case, or correct its ID.
+#       remedy: >-
+#         Run the case, or correct its ID. If it is gone or was live work, name the case that stands for it in
+#         `coverage.renamed`, or have a manager run `gate history retire`.
 #     CASE_NO_RESULT:
 #       waivable: true
 #       when: A required case has attempts, but none with a verdict.
@@ -41,7 +43,7 @@ hold contains {"code": "TOO_FEW_ATTEMPTS", "case": i, "observed": case.verdicts,
 	case.verdicts < case.min_attempts
 }
 
-retained(case) := "; the service retains it, and `gate status` says why" if case.retained
+retained(case) := "; the service retains it after bad news, which `gate status` names" if case.retained
 
 else := ""
 

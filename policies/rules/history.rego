@@ -18,7 +18,9 @@
 #     EARLIER_HOLD_UNANSWERED:
 #       when: This candidate was held on its own evidence, and no later run has required and passed the same.
 #       message: "the hold {hold} is still open; it asks for {lacks}"
-#       remedy: Send one run that requires all of that hold's cases. If it was mismeasured, a manager can void it.
+#       remedy: >-
+#         Send one run that requires all of that hold's cases, or check a new build. For a renamed case, set
+#         `coverage.renamed`. If it was mismeasured, a manager can void it.
 #     CRITICAL_IN_PREVIEW:
 #       when: "A warning: a preview of this candidate showed a critical effect."
 #       message: a preview of this candidate had a critical effect in {records}

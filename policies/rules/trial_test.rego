@@ -119,8 +119,8 @@ test_a_trial_waits_for_its_least_hours if {
 
 test_a_control_stops_only_a_trial_whose_split_is_right if {
 	control := {"within": 0, "worse": 20, "enough": 20, "split_error": 1, "in_words": {}}
-	lopsided := object.union(control, {"split_error": 4})
-
 	trial.hold == {{"code": "TRIAL_WORSE_THAN_CONTROL"}} with input as {"run": {"trial": {"control": control}}}
+
+	lopsided := object.union(control, {"split_error": 4})
 	trial.hold == set() with input as {"run": {"trial": {"control": lopsided}}}
 }

@@ -3,7 +3,7 @@
 # custom:
 #   scope: case
 #   check: pass
-#   reads: [required, protected, passing, verdicts, errors, min_rate, min_mean, policy.pass.unlisted]
+#   reads: [required, protected, passing, verdicts, errors, critical, min_rate, min_mean, policy.pass.unlisted]
 #   codes:
 #     UNLISTED_FAILED:
 #       waivable: true
@@ -12,7 +12,8 @@
 #         A case that is not required fails or ends in an error. It is a warning where a failed required case would be
 #         one, and with `pass.unlisted: warn`.
 #       message: is not required, but failed or ended in an error
-#       remedy: Mend the case or delete it, and check that as a new build.
+#       remedy: >-
+#         Mend the case or delete it, and check that as a new build. If it was mismeasured, a manager can void the run.
 package gate.rules.unlisted
 
 hold contains finding if {
@@ -30,6 +31,9 @@ failed contains {"code": "UNLISTED_FAILED", "case": i} if {
 	not case.required
 	case.verdicts + case.errors > 0
 	not case.passing
+
+	# That has a reason of its own.
+	object.get(case, "critical", 0) == 0
 }
 
 decisive(_) if input.policy.pass.unlisted == "hold"

@@ -46,6 +46,9 @@ def test_unit_tests_and_evals_become_groups(cli):
     assert yaml.safe_load((cli.folder / "gate.yaml").read_text())["results"] == ["unit/=unit.xml", "evals/=evals.json"]
     assert "warning" not in cli("policy", "check").stdout
     cli("check", "--digest", "v1")
+    cli("submit", "unit.xml", "--suite", "unit", "--digest", "named")
+    cli("submit", "evals.*", "--suite", "evals", "--digest", "named")
+    cli("check", "--submitted", "--digest", "named")
     write_evals()
     cli.write("unit.xml", UNIT.format('<testcase name="new"><failure/></testcase>'))
     assert "UNLISTED_FAILED" in cli("check", "--digest", "v2", code=1).stdout

@@ -166,7 +166,7 @@ def test_a_policy_in_doubt_says_so_wherever_it_is_used(cli, serve):
     assert "the example 'none' fails" in server.events("policy_doubted")[0]["cause"]
     assert "the example 'none' fails" in cli("policy", "list", "--server", server.address).stdout
     write_policy(cli.folder / "all/p", "")
-    assert "is empty" in cli("check", run, "--policy", "all/p").stderr
+    assert "is empty" in cli("check", run, "--policy", "all/p", code=2).stderr
     assert "is empty" in cli("serve", "--listen", "127.0.0.1:0", "--policies", "all", code=2).stderr
 
 

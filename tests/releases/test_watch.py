@@ -118,3 +118,8 @@ def test_the_command_needs_no_trials_id(gate, cli):
     observe = "observe", "--service", "bot", "--digest", "v1", "--ledger", gate.location
     assert "ready" in cli(*observe, cli.write("a.csv", "id,passed\na,true\n")).stdout
     assert "stopped" in cli(*observe, cli.write("b.csv", "id,passed\nb,false\n"), code=1).stdout
+
+
+def test_an_adopted_control_has_no_limit_to_drift_from(gate):
+    beside_a_control(gate)
+    assert not work(gate, "v1", 1000, 5).watch.alarms

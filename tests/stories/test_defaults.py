@@ -210,3 +210,19 @@ def test_a_backup_beside_a_running_server_is_whole(serve, cli, tmp_path):
         json.loads(cli("audit", "verify", "--ledger", "copy.db", "--format=json").stdout)["head"]["hash"]
         == last.receipt.hash
     )
+
+
+def test_live_work_that_is_not_timed_has_a_way_on(gate):
+    gate.use({"latency": {"p95_ms": 500}, "trial": {"untimed": True}})
+    assert gate.observe(gate.try_out("v1"), {"id": "live", "passed": True}).state == "ready"
+
+
+def test_a_release_that_was_checked_again_still_verifies(gate, cli):
+    gate.use(APPROVALS)
+    decision = gate.acting_as("ci").check("v1")
+    gate.acting_as("ana").approve(record_id=decision.id, reason="fine")
+    trial = gate.observe(gate.acting_as("ci").start_trial(decision_id=decision.id).trial, ok("live"))
+    again = gate.check("v1", ok("a", ms=1))
+    gate.promote_trial(trial_id=trial.id)
+    envelope = cli.write("v1.json", gate.attest(decision_id=again.id).envelope)
+    cli("verify", envelope, "--key", cli.write("key.pub", gate.get_public_keys().current), "--digest", "v1")

@@ -176,3 +176,8 @@ def assert_the_open_trial_goes_on(gate, trial_id):
     assert gate.rollback(service="bot", leaving="v3", reason="complaints").to_candidate.digest == "v2"
     assert "CANDIDATE_ROLLED_BACK" in reasons("v3", ok("a"))
     assert {"UNCITED", "CASE_REGRESSED"} <= reasons("v4", ok("a", passed=False, scores={"cites": 0}))
+
+
+def test_a_policy_that_the_release_scaffolded_passes_its_examples(cli, old_cli):
+    old_cli("policy", "init", "plain")
+    cli("policy", "check", "plain")

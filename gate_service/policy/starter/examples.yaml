@@ -22,4 +22,4 @@
       - {id: supported, passed: true, critical: false, ms: 400, cost: 1, scores: {grounded: 0.9}}
       - {id: permission/delete, passed: false, ms: 400, cost: 1}
   decision: hold
-  reasons: [UNLISTED_FAILED, CRITICAL_EFFECT]
+  reasons: [CRITICAL_EFFECT]

@@ -45,6 +45,6 @@ def _points(rates: Iterable[tuple[pb.Event, pb.TrialRate]]) -> list[plots.Point]
     points = []
     for event, rate in rates:
         share, limit = rate.count / rate.total, rate.limit if rate.name != "control" and rate.limit < 1 else None
-        is_bad = bool(event.alarms) if event.watched else limit is not None and share > limit
+        is_bad = bool(event.alarms and rate.count) if event.watched else limit is not None and share > limit
         points.append(plots.Point(event.time.ToNanoseconds(), share, wording.when(event.time), is_bad, limit))
     return points

@@ -429,7 +429,7 @@ def test_during_a_trial_both_ways_back_are_shown(page):
 
 
 def test_both_arms_and_a_releases_alarm_are_drawn(page, gate, serve):
-    gate.use({"trial": {"confidence": 0.95, "control": {"share": 0.5, "max_gap": 0.05}}})
+    gate.use({"trial": {"confidence": 0.95, "max_failure_rate": 0.1, "control": {"share": 0.5, "max_gap": 0.05}}})
     gate.adopt(service="bot", candidate={"digest": "v1"}, reason="it ran before")
     trial = gate.try_out("v2")
     for batch, digest in enumerate(("v1", "v2", "v1", "v2")):
