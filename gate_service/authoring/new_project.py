@@ -25,7 +25,7 @@ _COMMANDS = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     # As gate.yaml names it, with its prefix.
     name: str
@@ -40,7 +40,7 @@ class Run:
 
 @dataclass
 class Plan:
-    """Policy and list. `results` are the files of one run."""
+    """The texts of policy.yaml and of the required list. `results` are the files of one run."""
 
     policy: str = _STRICT
     required: str = ""
@@ -52,7 +52,7 @@ def plan_for(runs: Sequence[Run]) -> Plan:
     plan, evals = Plan(), _evals_among(runs)
     beside_unit_tests = 0 < len(evals) < len(runs)
     for run in runs if beside_unit_tests else ():
-        run.prefix_with("evals/" if any(run is each for each in evals) else "unit/")
+        run.prefix_with("evals/" if run in evals else "unit/")
     attempts = [attempt for run in runs for attempt in run.request.measurements]
     tell_apart(attempts)
     if not (judged := unique_ids(attempt.id for attempt in attempts if has_verdict(attempt))):
@@ -67,7 +67,7 @@ def plan_for(runs: Sequence[Run]) -> Plan:
         named = [(run.name, run.request) for run in evals]
         suggestion = suggest_policy(named, lists_cases=False, beside_unit_tests=beside_unit_tests)
         plan.policy, plan.warnings = suggestion.policy, suggestion.warnings
-    strict = (run.request for run in runs if not any(run is each for each in evals))
+    strict = (run.request for run in runs if run not in evals)
     failed = unique_ids(each.id for run in strict for each in run.measurements if has_verdict(each) and not each.passed)
     if failed:
         plan.warnings.append(f"every case must pass, and these did not: {listing(map(shorten, failed), 5)}")
@@ -75,7 +75,7 @@ def plan_for(runs: Sequence[Run]) -> Plan:
 
 
 def _evals_among(runs: Sequence[Run]) -> list[Run]:
-    """Those whose cases were repeated. Beside any that are noisy, one that is not is taken for unit tests."""
+    """Those whose cases were repeated, and have a score or ever failed. The rest are taken for unit tests."""
 
     def key(attempt: pb.Measurement) -> tuple[str, str]:
         return attempt.project, attempt.id

@@ -40,29 +40,33 @@ class Runs:
             run.id for run in self.all if run.candidate != candidate and components_of(run.candidate).keys() - named
         }
         self._judges = self._judge_of_each()
-        mine = [run for run in self.all if run.id not in self._others and not run.refused]
+        mine = [run for run in self.all if run.id not in self._others] if self._others else self.all
         # By suite: its last run, which says how many shards it has, and under which judge.
-        self._last = {run.suite: run for run in mine}
-        self.counted = [run for run in self.all if run.id not in self._others and self._is_under_the_judge(run)]
-        # Forgetting a flag gives no clean past, but nothing shows that the passes of such a run are the candidate's.
-        self.doubtful = [
-            run
-            for run in self.all
-            if (self._is_under_the_judge(run) if run.id in self._others else not self._is_under_the_judge(run))
-            and (run.id in self._others or not self._judges[run.id])
-        ]
+        self._last = {run.suite: run for run in mine if not run.refused}
+        self.counted = list(filter(self._is_under_the_judge, mine) if any(self._judges.values()) else mine)
+
+    @property
+    def doubtful(self) -> list[pb.Submission]:
+        """Forgetting a flag gives no clean past, but nothing shows that such a run's passes are the candidate's."""
+
+        def is_doubtful(run: pb.Submission) -> bool:
+            if run.id in self._others:
+                return self._is_under_the_judge(run)
+            return not self._judges[run.id] and not self._is_under_the_judge(run)
+
+        return list(filter(is_doubtful, self.all))
 
     def _judge_of_each(self) -> dict[str, str]:
         """A run from before its suite named a judge is taken to have had the first one."""
+        judges = {run.id: run.judge for run in self.all}
         known = {judge.suite: judge for judge in self._state.judges.values()} if self._state.service else {}
-        for run in self.all:
+        for run in self.all if any(judges.values()) else ():
             if run.judge and run.suite not in known:
                 known[run.suite] = pb.Judge(first=run.judge, first_seq=run.receipt.seq or 2**62)
-        return {
-            run.id: run.judge or (first.first if 0 < run.receipt.seq < first.first_seq else "")
-            for run in self.all
-            for first in [known.get(run.suite) or pb.Judge()]
-        }
+        for run in self.all if known else ():
+            if not run.judge and (judge := known.get(run.suite)) and 0 < run.receipt.seq < judge.first_seq:
+                judges[run.id] = judge.first
+        return judges
 
     def _is_under_the_judge(self, run: pb.Submission) -> bool:
         return self._judges[run.id] == self._judges[self._last.get(run.suite, run).id]
@@ -81,8 +85,9 @@ class Runs:
         return dict(sorted({(run.suite, run.shard): run for run in accepted}.items()))
 
     def suites(self) -> list[pb.SuiteFacts]:
-        latest, others = self.latest(), {(run.suite, run.shard) for run in self.all if run.id in self._others}
-        shards = {run.suite: run.shards for run in self.all if run.id in self._others and not run.refused}
+        of_others = [run for run in self.all if run.id in self._others]
+        latest, others = self.latest(), {(run.suite, run.shard) for run in of_others}
+        shards = {run.suite: run.shards for run in of_others if not run.refused}
         shards |= {suite: run.shards for suite, run in self._last.items()}
 
         def lacks(suite: str, count: int) -> str:

@@ -36,7 +36,7 @@ def submit(call: Call, request: pb.SubmitRequest) -> pb.SubmitResponse:
         sent, state = draft.body.submission, store.state(request.service)
         sent.CopyFrom(counted(policy))
         runs = Runs(state, request.candidate, preview=request.preview, own=sent)
-        slot = [run for run in runs.all[:-1] if (run.suite, run.shard) == (sent.suite, sent.shard)]
+        slot = [run for run in runs.all[:-1] if run.shard == sent.shard and run.suite == sent.suite]
         sent.refused = _why_refused(runs, sent, policy)
         missing[:] = runs.missing(policy)
         if slot and slot[-1].refused == sent.refused and (same := _same_again(call, store, slot[-1], request, policy)):

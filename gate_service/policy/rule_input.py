@@ -149,6 +149,7 @@ RUN_FACTS: dict[str, Schema] = {
         digest_rolled_back=_FLAG,
         earlier_holds=_NUMBER,
         held_already=_FLAG,
+        # The rules stored in ledgers of format 2 read these two. New records leave them empty.
         replaced_failures=_NUMBER,
         failed_before=_TEXT,
         critical_previews=_TEXTS,

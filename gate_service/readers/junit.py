@@ -238,17 +238,22 @@ class Reader(Elements):
         """Rows that the header does not count only look like passes."""
         measurements = self.reading.request.measurements
         left = Counter(name for name, _ in suite.rows if name)
-        if tests < len(left):
-            bare = [measurements[index] for _, index in suite.rows if measurements[index].passed]
-            instant = [row for row in bare if not row.ms]  # Jest's test.todo.
-            are_todos = bool(tests) and len(instant) == len(left) - tests
-            for row in instant if are_todos else () if tests else bare:
-                row.ClearField("passed")
-                row.problem = "skipped" if are_todos else "not run"
-            if not are_todos:
-                self.reading.incomplete.append(
-                    f"a header counts {tests} tests as run, of the {len(left)} that have rows"
-                )
+        if tests >= len(left):
+            return
+        bare = [measurements[index] for _, index in suite.rows if measurements[index].passed]
+        instant = [row for row in bare if not row.ms]
+        if tests and len(instant) == len(left) - tests:  # Jest's test.todo.
+            _without_verdict(instant, "skipped")
+            return
+        if not tests:
+            _without_verdict(bare, "not run")
+        self.reading.incomplete.append(f"a header counts {tests} tests as run, of the {len(left)} that have rows")
+
+
+def _without_verdict(rows: list[pb.Measurement], problem: str) -> None:
+    for row in rows:
+        row.ClearField("passed")
+        row.problem = problem
 
 
 def _milliseconds(seconds: str) -> float | None:
