@@ -32,7 +32,7 @@ class Gate:
     # The last record of a policy and the catalog, with what was in force then. See decisions/stored_policies.py.
     in_force: tuple[int, Catalog | None, Catalog] = (0, None, Catalog())
     # What decisions/views.py keeps between polls.
-    judged_runs: dict[object, tuple[object, object, pb.HistoryFacts]] = field(default_factory=dict)
+    judged_runs: dict[tuple[object, ...], tuple[object, object, pb.HistoryFacts]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

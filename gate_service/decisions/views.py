@@ -49,10 +49,10 @@ def would_hold(
     can do that only by having a case retained.
     """
     state, kept = store.state(call.service), call.gate.judged_runs
-    key = (subject.body.id, step and step.step, step and step.environment)
+    seq = store.last_seq_of(call.service, but=Kind.OBSERVATION)
+    key = (call.service, seq, subject.body.id, step and step.step, step and step.environment)
     version = (
         policy.digest,
-        store.last_seq_of(call.service, but=Kind.OBSERVATION),
         len(state.retained_cases()),
         [call.now.timestamp() < waiver.until.seconds for waiver in policy.spec.waivers],
     )
@@ -66,6 +66,8 @@ def would_hold(
     history = history_facts(call.gate, store, pool.request, policy, pool.facts, evidence_id)
     history.MergeFrom(pb.HistoryFacts(step=step))
     judgement, _ = judge_against(call, store, pool.request, policy, history)
+    for outdated in [other for other in list(kept) if other[0] == call.service and other[1] != seq]:
+        kept.pop(outdated, None)
     if len(kept) >= _MOST_KEPT:
         kept.clear()
     reasons = at_most_of_each_code(judgement.decision.reasons)
