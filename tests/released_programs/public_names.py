@@ -27,8 +27,11 @@ def list_command(command, path):
     demands[path] = []
     arguments = [parameter for parameter in command.params if isinstance(parameter, click.Argument)]
     for parameter in command.params:
-        is_argument = parameter in arguments
-        names = [f"argument {arguments.index(parameter)}"] if is_argument else parameter.opts + parameter.secondary_opts
+        names = parameter.opts + parameter.secondary_opts
+        if parameter in arguments:
+            # One that repeats fills the later places too.
+            first = arguments.index(parameter)
+            names = [f"argument {place}" for place in range(first, 5 if parameter.nargs == -1 else first + 1)]
         traits = ["", *(f" may be {choice}" for choice in getattr(parameter.type, "choices", ()))]
         traits.append(" takes no value" if getattr(parameter, "is_flag", False) else " takes a value")
         if parameter.multiple or parameter.nargs == -1:
