@@ -86,9 +86,11 @@ def _is_looser(key: Key, old: Any, new: Any) -> bool:
         return bool((old or set()) - (new or set()))
     if name == "waivers":
         return bool((new or set()) - (old or set()))
+    if name == "verdicts":  # Without the list, every evaluation counts, and none has to be there.
+        return not (old and new and old < new)
     if name == "graded":
         return bool((new or 1) < (old or 1))
-    if name in ("skip", "renamed"):
+    if name in ("skip", "untimed", "renamed"):
         return bool(new)
     if name in ("unlisted", "dropped"):
         return bool(old == "hold" or new == "warn")
@@ -97,4 +99,4 @@ def _is_looser(key: Key, old: Any, new: Any) -> bool:
         return bool((nothing if new is None else new) < (nothing if old is None else old))
     if name.startswith("max_") or name == "p95_ms":
         return bool((inf if new is None else new) > (inf if old is None else old))
-    return old is not None
+    return old is not None or name in ("unit", "settle_seconds")

@@ -39,6 +39,7 @@ def policy(text):
             "environments.p.after environments.p.approvals.promote environments.p.soak_hours environments.p.trial.skip",
         ),
         ("environments: {p: {}}", "environments: {p: {trial: {max_hours: 99}}}", "environments.p.trial.max_hours"),
+        ("latency: {p95_ms: 5}", "latency: {p95_ms: 5}\ntrial: {untimed: true}", "trial.untimed"),
         ("baseline: {max_drop: 0}", "baseline: {max_drop: 0.1}", "baseline.max_drop"),
         (
             "{latency: {max_ms: 5}, groups: {g: {cases: [a]}}}",
@@ -57,6 +58,10 @@ def test_a_loosening_is_named_and_its_reverse_is_not(strict, loose, keys):
     [
         ("required: [a, b]", "{required: [b, a], description: new, pass: {min_rate: 1}, trial: {max_hours: 72}}", ""),
         ("required: [a]", "required: [b]", "required"),
+        ("{}", "live: {verdicts: [a]}", "live.verdicts"),
+        ("live: {verdicts: [a, b]}", "live: {verdicts: [a]}", "live.verdicts"),
+        ("live: {verdicts: [a]}", "live: {verdicts: [a, b]}", ""),
+        ("{}", "live: {unit: conversation, settle_seconds: 1}", "live.settle_seconds live.unit"),
         ("groups: {g: {cases: [a]}}", "groups: {g: {cases: [a, b]}}", "groups.g.cases"),
         ("groups: {g: {cases: [a]}}", "groups: {h: {cases: ['*']}, g: {cases: [a]}}", "groups"),
         (f"waivers: [{WAIVER}]", f"waivers: [{WAIVER.replace('2030', '2031')}]", "waivers"),
